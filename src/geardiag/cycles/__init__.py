@@ -1,0 +1,1 @@
+"""The cycle table, and how files become one."""

@@ -1,0 +1,1 @@
+"""Frozen, typed settings that reject unknown keys."""
