@@ -1,0 +1,157 @@
+"""Every parameter of the gear: its unit in the plant files, and the values that are possible."""
+
+import math
+from dataclasses import dataclass
+
+BAR = 1e5
+LITRES_A_MINUTE = 1e-3 / 60
+DURATION = 32.0
+
+TO_SI = {
+    "1": 1.0,
+    "%": 0.01,
+    "s": 1.0,
+    "m": 1.0,
+    "mm": 1e-3,
+    "L": 1e-3,
+    "kg": 1.0,
+    "kg/m3": 1.0,
+    "kg m2": 1.0,
+    "bar": BAR,
+    "cSt": 1e-6,
+    "cc/rev": 1e-6,
+    "rev/min": 1 / 60,
+    "L/min": LITRES_A_MINUTE,
+    "L/min/bar": LITRES_A_MINUTE / BAR,
+    "Hz": 1.0,
+    "deg": math.pi / 180,
+    "kN": 1e3,
+    "kN s/m": 1e3,
+    "kN/mm": 1e6,
+}
+
+
+@dataclass(frozen=True)
+class Quantity:
+    unit: str
+    most: float = math.inf
+    may_be_zero: bool = False
+
+    def allows(self, value: float) -> bool:
+        return math.isfinite(value) and value <= self.most and (value >= 0 if self.may_be_zero else value > 0)
+
+    @property
+    def rule(self) -> str:
+        least = "at least 0" if self.may_be_zero else "above 0"
+        most = f" and at most {self.most:g}" if math.isfinite(self.most) else ""
+        return least + most + ("" if self.unit == "1" else f" {self.unit}")
+
+
+def _or_zero(unit: str, most: float = math.inf) -> Quantity:
+    return Quantity(unit, most, may_be_zero=True)
+
+
+SECTIONS = {
+    "oil": {
+        "density": Quantity("kg/m3"),
+        "bulk_modulus": Quantity("bar"),
+        "air_content": _or_zero("%", 50),
+        "viscosity": Quantity("cSt"),
+    },
+    "orifice": {"flow_coefficient": Quantity("1", 1), "critical_flow_number": Quantity("1")},
+    "pump": {
+        "displacement": Quantity("cc/rev"),
+        "speed": _or_zero("rev/min", 20_000),
+        "set_pressure": Quantity("bar"),
+        "regulation_range": Quantity("bar"),
+        "slip": _or_zero("L/min/bar"),
+        "outlet_volume": Quantity("L"),
+        "bypass_diameter": _or_zero("mm", 20),
+    },
+    "filter": {
+        "diameter": _or_zero("mm", 20),
+        "flow_coefficient": Quantity("1", 1),
+        "critical_flow_number": Quantity("1"),
+    },
+    "supply": {"volume": Quantity("L"), "initial_pressure": _or_zero("bar")},
+    "accumulator": {
+        "volume": Quantity("L"),
+        "polytropic_index": Quantity("1", 2),
+        "precharge": _or_zero("bar"),
+    },
+    "relief": {"cracking_pressure": Quantity("bar"), "gradient": Quantity("L/min/bar")},
+    "valve": {
+        "frequency": Quantity("Hz"),
+        "damping_ratio": Quantity("1"),
+        "rated_flow": Quantity("L/min"),
+        "rated_drop": Quantity("bar"),
+        "overlap": Quantity("%", 50),
+        "opening": _or_zero("%", 100),
+        "seizure_time": _or_zero("s", DURATION),
+    },
+    "unlock": {
+        "piston_diameter": Quantity("mm"),
+        "rod_diameter": Quantity("mm"),
+        "stroke": Quantity("mm"),
+        "port_diameter": Quantity("mm", 20),
+        "load": _or_zero("kN"),
+    },
+    "throttle": {"right_diameter": _or_zero("mm", 20), "left_diameter": _or_zero("mm", 20)},
+    "restrictor": {
+        "right_diameter": Quantity("mm", 20),
+        "left_diameter": Quantity("mm", 20),
+        "check_diameter": Quantity("mm", 20),
+    },
+    "cylinder": {
+        "piston_diameter": Quantity("mm"),
+        "rod_diameter": Quantity("mm"),
+        "stroke": Quantity("mm"),
+        "leakage": _or_zero("L/min/bar", 10),
+        "dead_volume": Quantity("L"),
+        "friction": _or_zero("kN", 200),
+        "viscous_friction": _or_zero("kN s/m"),
+        "stop_stiffness": Quantity("kN/mm"),
+        "external_load": _or_zero("kN", 200),
+    },
+    "leg": {
+        "mass": Quantity("kg"),
+        "arm": Quantity("m"),
+        "inertia": Quantity("kg m2"),
+        "swing": Quantity("deg", 120),
+        "drag": _or_zero("kN"),
+    },
+    "selector": {
+        "up_time": Quantity("s", DURATION),
+        "neutral_time": Quantity("s", DURATION),
+        "down_time": Quantity("s", DURATION),
+    },
+    "manual": {"retraction_time": Quantity("s"), "extension_time": Quantity("s"), "allowance": Quantity("s")},
+}
+QUANTITIES = {f"{section}.{key}": each for section, keys in SECTIONS.items() for key, each in keys.items()}
+
+COMMAND_TIMES = ("selector.up_time", "selector.neutral_time", "selector.down_time")
+SMALLER_AND_LARGER = (
+    ("cylinder.rod_diameter", "cylinder.piston_diameter"),
+    ("unlock.rod_diameter", "unlock.piston_diameter"),
+    ("selector.up_time", "selector.neutral_time"),
+    ("selector.neutral_time", "selector.down_time"),
+)
+
+# The one parameter that each fault sets. The first five are in the paper's order.
+DIAGNOSED_FAULTS = {
+    "air_in_oil": "oil.air_content",
+    "right_throttle_blocked": "throttle.right_diameter",
+    "left_throttle_blocked": "throttle.left_diameter",
+    "pump_leak": "pump.bypass_diameter",
+    "actuator_leak": "cylinder.leakage",
+}
+DELAYING_FAULTS = {
+    "clogged_filter": "filter.diameter",
+    "slow_pump": "pump.speed",
+    "spool_stuck": "valve.seizure_time",
+    "spool_half_open": "valve.opening",
+    "binding_piston": "cylinder.friction",
+    "excess_load": "cylinder.external_load",
+}
+UNSEEN_FAULTS = {**DELAYING_FAULTS, "lost_precharge": "accumulator.precharge"}
+FAULT_PARAMETERS = {**DIAGNOSED_FAULTS, **UNSEEN_FAULTS}

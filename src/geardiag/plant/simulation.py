@@ -1,0 +1,143 @@
+"""Simulate one cycle, or a set of them on several threads."""
+
+import math
+import os
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from types import MappingProxyType
+
+import numpy as np
+
+from geardiag.errors import InputError, SimulationError
+from geardiag.plant.draws import draw_faults, draw_gear, draw_readings, generator
+from geardiag.plant.parameters import CHANNELS, SAMPLES, Plant, SensorErrors
+from geardiag.plant.quantities import DIAGNOSED_FAULTS, FAULT_PARAMETERS, QUANTITIES
+from geardiag.plant.trajectory import is_late, trajectory, travel_times, true_signals
+
+Truth = dict[str, float | bool | str]
+
+
+@dataclass(frozen=True)
+class Cycle:
+    signals: np.ndarray  # float32 (channels, samples), as the sensors report
+    magnitudes: dict[str, float]  # the true value for each of the five faults
+    retraction_time: float  # seconds from the command; infinite if the travel never completes
+    extension_time: float
+    late: bool
+
+    @property
+    def stalled(self) -> bool:
+        return math.isinf(self.retraction_time + self.extension_time)
+
+    @property
+    def truth(self) -> Truth:
+        times = {"retraction_time": self.retraction_time, "extension_time": self.extension_time}
+        return {**self.magnitudes, **times, "stalled": self.stalled, "late": self.late}
+
+
+@dataclass(frozen=True)
+class CycleSet:
+    signals: np.ndarray  # float32 (cycles, channels, samples)
+    truth: dict[str, np.ndarray]  # one value a cycle
+
+
+def simulate_cycle(
+    plant: Plant, faults: Mapping[str, float] = MappingProxyType({}), regime: str | None = None, seed: int = 0
+) -> Cycle:
+    """A gear with `faults` that is otherwise healthy. With no regime: nominal, with exact sensors."""
+    _check_faults(faults)
+    return run_cycle(plant, faults, regime, generator(seed))
+
+
+def simulate_set(
+    plant: Plant,
+    regime: str,
+    count: int,
+    seed: int,
+    workers: int | None = None,
+    on_progress: Callable[[int], None] | None = None,
+    impose: Mapping[str, float] | None = None,
+) -> CycleSet:
+    """Cycles with the regime's faults, or all with those of `impose`. Cycle i depends only on `seed` and i.
+
+    `on_progress` gets the number of cycles just finished, on the calling thread.
+    """
+    _check_faults(impose or {})
+    labelled = not plant.regime(regime).several_faults
+
+    def simulate(index: int) -> tuple[np.ndarray, Truth]:
+        rng = generator(seed, index)
+        faults = draw_faults(plant, regime, index, rng) if impose is None else impose
+        cycle = run_cycle(plant, faults, regime, rng)
+        label: Truth = {"condition": _condition(plant, regime, faults)} if labelled else {}
+        return cycle.signals, label | cycle.truth
+
+    return gather(simulate, count, workers, on_progress)
+
+
+def run_cycle(
+    plant: Plant, faults: Mapping[str, float], regime: str | None, rng: np.random.Generator
+) -> Cycle:
+    values = draw_gear(plant, regime, faults, rng)
+    try:
+        signals = true_signals(trajectory(values))
+    except SimulationError as error:
+        raise SimulationError(f"A cycle failed to integrate: {error}. {_describe(plant, values)}") from error
+    times = travel_times(values, signals[0])
+    sensors = SensorErrors() if regime is None else plant.regime(regime).sensors
+    magnitudes = {name: values[parameter] for name, parameter in DIAGNOSED_FAULTS.items()}
+    return Cycle(draw_readings(signals, sensors, rng), magnitudes, *times, late=is_late(values, *times))
+
+
+def gather(
+    simulate: Callable[[int], tuple[np.ndarray, Truth]],
+    count: int,
+    workers: int | None = None,
+    on_progress: Callable[[int], None] | None = None,
+) -> CycleSet:
+    """Run `simulate` on each index. Threads suffice, because the solver releases the GIL."""
+    if count < 1:
+        raise InputError(f"The number of cycles must be at least 1, not {count}.")
+    if workers is not None and workers < 1:
+        raise InputError(f"The number of workers must be at least 1, not {workers}.")
+    signals = np.empty((count, len(CHANNELS), SAMPLES), np.float32)
+
+    def fill(index: int) -> Truth:
+        signals[index], truth = simulate(index)
+        return truth
+
+    rows = []
+    pool = ThreadPoolExecutor(workers or os.cpu_count())
+    try:
+        for truth in pool.map(fill, range(count)):
+            rows.append(truth)
+            if on_progress:
+                on_progress(1)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return CycleSet(signals, {key: np.array([row[key] for row in rows]) for key in rows[0]})
+
+
+def _check_faults(faults: Mapping[str, float]) -> None:
+    for name, magnitude in faults.items():
+        if name not in FAULT_PARAMETERS:
+            raise InputError(f"Unknown fault {name!r}. The faults are {', '.join(FAULT_PARAMETERS)}.")
+        quantity = QUANTITIES[FAULT_PARAMETERS[name]]
+        if not quantity.allows(magnitude):
+            raise InputError(f"{name} must be {quantity.rule}, not {magnitude:g}.")
+
+
+def _condition(plant: Plant, regime: str, faults: Mapping[str, float]) -> str:
+    known = plant.faults_in(regime)
+    present = [name for name, size in faults.items() if name not in known or known[name].is_past_limit(size)]
+    return "+".join(present) or "normal"
+
+
+def _describe(plant: Plant, values: Mapping[str, float]) -> str:
+    changed = [
+        f"{name} = {value!r} {QUANTITIES[name].unit}"
+        for name, value in values.items()
+        if value != plant.nominal[name]
+    ]
+    return "Its parameters are those of gear.toml" + (f", but for {', '.join(changed)}." if changed else ".")
