@@ -1,0 +1,25 @@
+"""When two names are the same, and the order in which people count them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+
+
+def key(name: str) -> str:
+    """The same for `System Pressure`, `system-pressure` and `SYSTEM_PRESSURE`."""
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def renamed(name: str, rename: Mapping[str, str]) -> str:
+    return next((new for old, new in rename.items() if key(old) == key(name)), name)
+
+
+def natural_order(text: object) -> list[str | int]:
+    """A sort key that puts `run 2` before `run 10`."""
+    parts = re.split(r"([0-9]+)", str(text).casefold())
+    return [int(part) if position % 2 else part for position, part in enumerate(parts)]
+
+
+def listed(names: Iterable[str], most: int = 20) -> str:
+    names = list(names)
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

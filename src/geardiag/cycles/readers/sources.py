@@ -1,0 +1,125 @@
+"""Which files hold the cycles, and which row of labels belongs to each."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from geardiag.cycles.readers.column import Column
+from geardiag.cycles.readers.findings import Findings
+from geardiag.cycles.readers.formats import files_under, is_data_file
+from geardiag.cycles.readers.labels import label_columns
+from geardiag.cycles.readers.names import key, listed
+from geardiag.cycles.readers.recording import Recording, split_cycles
+from geardiag.errors import InputError
+from geardiag.settings.recordings import Recordings
+
+
+@dataclass
+class Source:
+    path: Path
+    name: str  # The start of its cycles' ids
+    positions: dict[str | None, int] = field(default_factory=dict)  # In the sheet, by cycle; None is all
+    recordings: list[Recording] | None = None  # Where the file has been read already
+
+
+def from_folders(settings: Recordings, findings: Findings) -> tuple[list[Column], list[Source]]:
+    """A sheet of one column, made from the subfolders' names, and the files in them."""
+    if len(settings.targets) > 1 or settings.group:
+        raise InputError("folders give one target and no group. For more, write a label sheet.")
+    sources: list[Source] = []
+    classes = []
+    for path in files_under(settings.labels):
+        name = path.relative_to(settings.labels)
+        if len(name.parts) == 1:
+            findings.left_out[name.as_posix()] = "not in a class's folder, so it has no label"
+        elif not is_data_file(path):
+            findings.left_out[name.as_posix()] = "not a known format"
+        else:
+            sources.append(Source(path, name.as_posix(), {None: len(sources)}))
+            classes.append(name.parts[0])
+    if not sources:
+        raise InputError(
+            "no subfolder holds recordings. Name a subfolder for each class, or give a label sheet."
+        )
+    return [Column.from_array(settings.targets[0], np.array(classes, object))], sources
+
+
+def from_sheet(files: Column, cycles: Column | None, sheet: Path, findings: Findings) -> list[Source]:
+    sources: dict[Path, Source] = {}
+    ids = cycles.labels() if cycles is not None else [""] * len(files)
+    for position, (row, cell, cycle) in enumerate(zip(files.rows, files.cells, ids, strict=True)):
+        name = str(cell).replace("\\", "/")
+        path = Path(os.path.normpath(sheet.parent / name))
+        if not name or not os.path.isfile(path):  # noqa: PTH113  Path.is_file raises for too long a name.
+            findings.refuse(
+                sheet, f"row {row}: " + (f"there is no file {path}." if name else "file is empty.")
+            )
+            continue
+        source = sources.setdefault(path, Source(path, Path(name).as_posix()))
+        first = source.positions.setdefault(cycle or None, position)
+        if first != position:
+            what = f"cycle {cycle} of {name}" if cycle else name
+            findings.refuse(sheet, f"row {row}: {what} is already listed in row {files.rows[first]}.")
+    _note_unlisted(list(sources), sheet, findings)
+    return list(sources.values())
+
+
+def from_long_table(
+    table: Sequence[Column], settings: Recordings, findings: Findings
+) -> tuple[list[Column], list[Source]]:
+    """A sheet of the columns that are constant within each cycle, and the table itself."""
+    labels = {column.name for column in label_columns(table, settings).values()}
+    recordings = split_cycles(table)
+    sheet = []
+    for parts in zip(*(recording.columns for recording in recordings), strict=True):
+        name = parts[0].name
+        if name in labels:
+            sheet.append(_one_a_cycle(parts, settings.labels, findings))
+        elif key(name) not in map(key, settings.channels or []) and _describes_cycles(parts):
+            sheet.append(_one_a_cycle(parts, settings.labels, findings))
+            findings.left_out[name] = "constant within each cycle, so it is kept as a label"
+    in_sheet = {column.name for column in sheet}
+    signals = [Recording([c for c in r.columns if c.name not in in_sheet], r.cycle) for r in recordings]
+    positions = {recording.cycle: position for position, recording in enumerate(recordings)}
+    return sheet, [Source(settings.labels, settings.labels.name, positions, signals)]
+
+
+def _describes_cycles(parts: Sequence[Column]) -> bool:
+    """Taken as a channel, a column such as `severity` would give the answer away."""
+    if not all((part.cells == part.cells[0]).all() for part in parts):
+        return False
+    return len({part.cells[0] for part in parts}) > 1
+
+
+def _one_a_cycle(parts: Sequence[Column], path: Path, findings: Findings) -> Column:
+    """A label may be on every row of its cycle or only on some."""
+    firsts = []
+    for part in parts:
+        changes = part.take(np.flatnonzero(np.append(True, part.cells[1:] != part.cells[:-1])))
+        stated = [(at, label) for at, label in enumerate(changes.labels()) if label] or [(0, "")]
+        first, label = stated[0]
+        if other := next((pair for pair in stated if pair[1].casefold() != label.casefold()), None):
+            change = f"{part.name} changes from {label} to {other[1]} within a cycle"
+            findings.refuse(path, f"row {changes.rows[other[0]]}: {change}.")
+        firsts.append(changes.take(slice(first, first + 1)))
+    cells, rows = np.concatenate([c.cells for c in firsts]), np.concatenate([c.rows for c in firsts])
+    return Column(parts[0].header, parts[0].name, parts[0].unit, cells, rows, parts[0].decimal)
+
+
+def _note_unlisted(paths: Sequence[Path], sheet: Path, findings: Findings) -> None:
+    if not paths:
+        return
+    known = {path.resolve() for path in [*paths, sheet]}
+    suffixes = {path.suffix.lower() for path in paths}
+    folder = Path(os.path.commonpath([os.path.abspath(path.parent) for path in paths]))  # noqa: PTH100
+    unlisted = [
+        os.path.relpath(path, sheet.parent)
+        for path in files_under(folder)
+        if (is_data_file(path) or path.suffix.lower() in suffixes) and path.resolve() not in known
+    ]
+    findings.left_out |= dict.fromkeys(unlisted, f"no row in {sheet.name}")
+    if unlisted:
+        findings.notes.append(f"Left out for want of a row in {sheet.name}: {listed(unlisted, 5)}.")

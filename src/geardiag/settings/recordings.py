@@ -1,0 +1,40 @@
+"""The `recordings:` block: where a user's files are, and what to learn from them."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from geardiag.settings.section import Section
+
+
+class Number(Section):
+    """A target that is a quantity, not a class."""
+
+    unit: str | None = None
+    limit: float | None = None
+    worse: Literal["higher", "lower"] = "higher"
+
+
+class Recordings(Section):
+    model_config = ConfigDict(coerce_numbers_to_str=True)  # YAML reads the class 100 as a number.
+
+    labels: Path  # A label sheet, a long table, or a folder whose subfolders are named by class
+    targets: list[str] = Field(default=["condition"], min_length=1)
+    group: str | None = None
+    channels: list[str] | None = Field(default=None, min_length=1)
+    rename: dict[str, str] = {}  # Name in the files: a channel, a label, `time`, `cycle` or `file`
+    rate: float | None = Field(default=None, gt=0)  # Hz
+    numbers: dict[str, Number] = {}
+    healthy: dict[str, str] = {}  # Target: its healthy class
+
+    @model_validator(mode="after")
+    def _names_agree(self) -> Self:
+        for field, names in (("targets", self.targets), ("channels", self.channels or [])):
+            if len({name.casefold() for name in names}) < len(names):
+                raise ValueError(f"{field} must differ from each other, but are {', '.join(names)}")
+        if unknown := sorted({*self.numbers, *self.healthy} - {*self.targets}):
+            raise ValueError(f"numbers and healthy may only name targets, not {', '.join(unknown)}")
+        if both := sorted({*self.numbers} & {*self.healthy}):
+            raise ValueError(f"{', '.join(both)} is a number, so it cannot have a healthy class")
+        return self
