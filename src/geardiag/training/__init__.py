@@ -1,0 +1,1 @@
+"""From cycles to fitted, calibrated and scored models."""
