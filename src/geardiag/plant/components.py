@@ -129,8 +129,10 @@ def leg_acceleration(gear: Gear, x: float, v: float, force: float) -> float:
     """
     half_stroke, half_swing = gear.cylinder_stroke / 2, gear.leg_swing / 2
     crank = half_stroke / math.sin(half_swing)
-    lever = math.sqrt(crank**2 - (x - half_stroke) ** 2)
-    angle = half_swing + math.asin((x - half_stroke) / crank)
+    # A solver's trial step may land far beyond the stops, where the crank cannot reach.
+    offset = min(max(x - half_stroke, -0.99 * crank), 0.99 * crank)
+    lever = math.sqrt(crank**2 - offset**2)
+    angle = half_swing + math.asin(offset / crank)
     load = gear.leg_arm * (gear.leg_mass * GRAVITY * math.sin(angle) + gear.leg_drag * math.cos(angle) ** 2)
     angular_acceleration = (force * lever - load) / gear.leg_inertia
-    return lever * angular_acceleration - (x - half_stroke) * (v / lever) ** 2
+    return lever * angular_acceleration - offset * (v / lever) ** 2

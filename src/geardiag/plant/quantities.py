@@ -77,7 +77,7 @@ SECTIONS = {
     "accumulator": {
         "volume": Quantity("L"),
         "polytropic_index": Quantity("1", 2),
-        "precharge": _or_zero("bar"),
+        "precharge": _or_zero("bar", 200),
     },
     "relief": {"cracking_pressure": Quantity("bar"), "gradient": Quantity("L/min/bar")},
     "valve": {
