@@ -1,0 +1,110 @@
+"""Time the simulator, and SciPy's stiff solvers on the same compiled equations and Jacobian.
+
+python benchmarks/simulation.py
+"""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from scipy.integrate import odeint, solve_ivp
+
+from geardiag.plant.circuit import SMALL, STATES, derivatives
+from geardiag.plant.components import Gear
+from geardiag.plant.draws import FULL_SCALE, draw_faults, draw_gear, generator
+from geardiag.plant.parameters import Plant, load_plant
+from geardiag.plant.rosenbrock import linearise
+from geardiag.plant.simulation import simulate_set
+from geardiag.plant.trajectory import Solver, rodas, trajectory, true_signals
+
+PLANT = Path(__file__).parents[1] / "data" / "plant"
+CYCLES = 1800
+COMPARED_CYCLES = 12
+REPEATS = 3
+METHODS = ("odeint", "LSODA", "BDF", "Radau")  # odeint is LSODA too, with no Python between its steps
+TOLERANCES = (1e-4, 3e-5, 1e-5, 3e-6, 1e-6, 3e-7, 1e-7, 3e-8)
+
+Gears = list[dict[str, float]]
+
+
+def scipy_solver(
+    method: str, tolerance: float, gear: Gear, command: float, start: np.ndarray, times: np.ndarray
+) -> np.ndarray:
+    def slope(_: float, y: np.ndarray) -> np.ndarray:
+        dy = np.empty(STATES)
+        derivatives(gear, command, y, dy)
+        return dy
+
+    def jacobian(_: float, y: np.ndarray) -> np.ndarray:
+        transposed = np.empty((STATES, STATES))
+        linearise(gear, command, y.copy(), np.empty(STATES), transposed)
+        return transposed.T.copy()
+
+    accuracy = {"rtol": tolerance, "atol": tolerance * SMALL}
+    if method == "odeint":
+        return odeint(slope, start, [0, *times], Dfun=jacobian, tfirst=True, mxstep=100_000, **accuracy)[1:]
+    return solve_ivp(slope, (0, times[-1]), start, method, times, jac=jacobian, **accuracy).y.T
+
+
+def field_gears(plant: Plant) -> Gears:
+    streams = [generator(0, index) for index in range(COMPARED_CYCLES)]
+    return [
+        draw_gear(plant, "field", draw_faults(plant, "field", i, rng), rng) for i, rng in enumerate(streams)
+    ]
+
+
+def signals(gears: Gears, solver: Solver) -> np.ndarray:
+    return np.array([true_signals(trajectory(gear, solver)) for gear in gears])
+
+
+def worst_error(gears: Gears, solver: Solver, reference: np.ndarray) -> float:
+    """RMS in % of full scale, in the worst channel of the worst cycle."""
+    error = (signals(gears, solver) - reference) / FULL_SCALE
+    return float(100 * np.sqrt(np.mean(error**2, axis=-1)).max())
+
+
+def least_seconds(work: Callable[[], object]) -> float:
+    def once() -> float:
+        start = time.perf_counter()
+        work()
+        return time.perf_counter() - start
+
+    return min(once() for _ in range(REPEATS))
+
+
+def measure() -> dict[str, float]:
+    """Each SciPy solver runs at its loosest tolerance that is as accurate as ours. Compiling is not timed."""
+    plant = load_plant(PLANT)
+    gears = field_gears(plant)
+    reference = signals(gears, partial(scipy_solver, "Radau", 1e-8))
+    our_error = worst_error(gears, rodas, reference)
+
+    def ms_per_cycle(solver: Solver) -> float:
+        return 1e3 * least_seconds(lambda: signals(gears, solver)) / len(gears)
+
+    theirs = {}
+    for method in METHODS:
+        solvers = (partial(scipy_solver, method, tolerance) for tolerance in TOLERANCES)
+        if solver := next(
+            (each for each in solvers if worst_error(gears, each, reference) <= our_error), None
+        ):
+            theirs[f"{method.lower()}_ms_per_cycle"] = ms_per_cycle(solver)
+    ours = ms_per_cycle(rodas)
+    return {
+        "seconds_for_1800_cycles": least_seconds(lambda: simulate_set(plant, "field", CYCLES, seed=0)),
+        "rms_error_percent": our_error,
+        "ms_per_cycle": ours,
+        **theirs,
+        "ratio_to_fastest_scipy": min(theirs.values()) / ours,
+    }
+
+
+def main() -> None:
+    for name, value in measure().items():
+        print(f"{name:26}{value:.3g}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,71 @@
+import subprocess
+import sys
+
+import pytest
+
+from geardiag.errors import InputError
+from geardiag.plant.parameters import load_plant
+
+
+def test_conditions_are_in_the_papers_order(plant):
+    faults = ("air_in_oil", "right_throttle_blocked", "left_throttle_blocked", "pump_leak", "actuator_leak")
+    assert plant.conditions == ("normal", *faults)
+
+
+def test_a_span_runs_from_the_healthiest_value_to_the_worst(plant):
+    spans = [(fault.best, fault.worst) for fault in plant.faults_in("wear").values()]
+    assert spans == [(0.1, 15), (3.25, 1), (2.3, 1), (0, 5), (0, 0.05)]
+
+
+def test_only_the_ideal_regime_keeps_the_papers_pump_leak_limit(plant):
+    paper = plant.faults_in("ideal")["pump_leak"]
+    assert (paper.limit, paper.faulty) == (3, (3.15, 5))
+    for regime in ("field", "wear", None):
+        leak = plant.faults_in(regime)["pump_leak"]
+        assert leak.limit < 2
+        assert leak.faulty == (leak.limit, 5)
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("gear.toml", "density =", "densty =", "oil.densty is unknown. Did you mean density"),
+        ("gear.toml", "density =", "# density =", "oil.density is missing"),
+        ("gear.toml", "[pump]", "[pomp]", "pomp is unknown"),
+        ("gear.toml", "850", "-850", "oil.density.value must be a number above 0 kg/m3, not -850"),
+        ("gear.toml", "850", "nan", "oil.density.value must be a number"),
+        ("gear.toml", "850", '"850"', "oil.density.value must be a number"),
+        ("gear.toml", "850", "true", "oil.density.value must be a number"),
+        ("gear.toml", "density = {", "density = 850 # {", "oil.density must be a table"),
+        ("gear.toml", '"bar"', '"psi"', "oil.bulk_modulus.unit must be 'bar', not 'psi'"),
+        ("gear.toml", 'source = "published"', 'source = "guessed"', "oil.density.source must be"),
+        ("gear.toml", "30.099", "80", "cylinder.rod_diameter must be below cylinder.piston_diameter"),
+        ("gear.toml", "[oil]", "[oil", "not valid TOML"),
+        ("faults.toml", "[0.1, 2]", "[2, 0.1]", r"air_in_oil.healthy must be \[low, high\]"),
+        ("faults.toml", "limit = 5", "limit = 6", "air_in_oil.limit must lie between"),
+        ("faults.toml", "one_second_limit = 1", "one_second_limit = 7", "pump_leak.one_second_limit"),
+        ("unseen.toml", "severe = 300", "severe = -1", "slow_pump.severe"),
+        ("regimes.toml", "command_time = 0.5", "command_time = 0.6", "field.scatter.command_time"),
+        ("regimes.toml", "noise = 0.01", "nois = 0.01", "field.sensors.nois is unknown"),
+    ],
+)
+def test_a_bad_parameter_is_refused_by_file_and_key(folder, edit, file, old, new, message):
+    edit(file, old, new)
+    with pytest.raises(InputError, match=f"{file}.*{message}"):
+        load_plant(folder)
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"gear\.toml"):
+        load_plant(tmp_path)
+
+
+def test_a_file_saved_on_windows_reads_the_same(plant, folder):
+    file = folder / "gear.toml"
+    file.write_text(file.read_text(encoding="utf-8"), encoding="utf-8-sig", newline="\r\n")
+    assert load_plant(folder) == plant
+
+
+def test_parameters_load_without_numba():
+    code = "import sys, geardiag.plant.parameters; sys.exit('numba' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
