@@ -108,7 +108,9 @@ def _read_matrix_set(
         return
     for position, cycle in enumerate(signals):
         faults = [BadFile(str(m.path), m.faults[position]) for m in matrices if position in m.faults]
-        yield from faults or [ReadCycle(str(place), str(position + 1), cycle)]
+        yield from faults
+        if not faults:
+            yield ReadCycle(str(place), str(position + 1), cycle)
 
 
 def _one_for_each(channels: Sequence[Channel], found: Sequence[Matrix]) -> list[Matrix]:

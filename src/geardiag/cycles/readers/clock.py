@@ -125,7 +125,9 @@ def _parse_timestamps(cells: np.ndarray) -> np.ndarray:
     texts = pd.Series(cells.tolist()).str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
     if texts.str.fullmatch(r"(\d+:)?\d+:[\d.]+").mean() > 0.5:
         with_hours = texts.str.replace(r"^(\d+:[\d.]+)$", r"0:\1", regex=True)
-        return pd.to_timedelta(with_hours, errors="coerce").to_numpy()
+        of_day = pd.to_timedelta(with_hours, errors="coerce")
+        midnights = (of_day.diff() < pd.Timedelta(hours=-23)).cumsum()
+        return (of_day + pd.to_timedelta(midnights, "D")).to_numpy()
     stamps = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")
     if stamps.isna().mean() > 0.5:
         with warnings.catch_warnings(action="ignore"):

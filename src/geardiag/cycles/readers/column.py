@@ -1,6 +1,7 @@
 """A named column, which is what every file format is read into."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -84,12 +85,10 @@ def describe_bad_cell(cell: str) -> str:
 
 def apply_names(columns: Sequence[Column], rename: Mapping[str, str]) -> list[Column]:
     """Rename columns, and let `p (A)` and `p (B)` keep the brackets that tell them apart."""
-    headers: dict[str, set[str]] = {}
-    for column in columns:
-        headers.setdefault(key(column.name), set()).add(key(column.header))
+    stems = Counter(key(header.split("(")[0]) for header in {column.header for column in columns})
     named = []
     for column in columns:
-        if len(headers[key(column.name)]) > 1 and not column.header.endswith("]"):
+        if column.header.endswith(")") and stems[key(column.header.split("(")[0])] > 1:
             column = replace(column, name=column.header, unit=None)
         new = renamed(column.header, rename)
         named.append(replace(column, name=renamed(column.name, rename) if new == column.header else new))

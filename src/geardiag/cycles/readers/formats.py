@@ -12,7 +12,7 @@ import numpy as np
 from geardiag.cycles.readers import limits
 from geardiag.cycles.readers.column import Column, apply_names
 from geardiag.cycles.readers.grid import Grid, read_text_grid, read_workbook_grid
-from geardiag.cycles.readers.header import to_columns
+from geardiag.cycles.readers.header import UNNAMED, to_columns
 from geardiag.cycles.readers.names import key, natural_order
 from geardiag.errors import InputError
 
@@ -22,7 +22,8 @@ RATE_VARIABLES = {"fs", "rate", "samplerate", "samplingrate"}
 
 def read_columns(path: Path, rename: Mapping[str, str], expected: Collection[str] = ()) -> list[Column]:
     content = read_file(path)
-    return apply_names(to_columns(content, expected) if isinstance(content, Grid) else content, rename)
+    columns = to_columns(content, expected) if isinstance(content, Grid) else _unpack_matrix(content)
+    return apply_names(columns, rename)
 
 
 def read_file(path: Path) -> Grid | list[Column]:
@@ -124,6 +125,19 @@ def _matlab_arrays(variables: Mapping[str, Any]) -> Iterator[tuple[str, np.ndarr
             yield from _matlab_arrays(value)
         elif not name.startswith("__") and isinstance(value, np.ndarray | float | int):
             yield name, np.asarray(value)
+
+
+def _unpack_matrix(columns: list[Column]) -> list[Column]:
+    """A cycle's only matrix holds its channels, named by a list of as many texts or else by number."""
+    matrices = [column for column in columns if column.cells.ndim == 2]
+    if len(matrices) != 1 or any(len(c) > max(matrices[0].cells.shape) for c in columns):
+        return columns
+    (matrix,) = matrices
+    vectors = min(matrix.cells, matrix.cells.T, key=len)
+    names = next((column for column in columns if column.is_text and len(column) == len(vectors)), None)
+    headers = names.cells.tolist() if names else [f"{UNNAMED}{i + 1}" for i in range(len(vectors))]
+    unpacked = [Column.from_array(h, v, step=matrix.step) for h, v in zip(headers, vectors, strict=True)]
+    return [column for column in columns if column not in (matrix, names)] + unpacked
 
 
 def _is_real(array: np.ndarray) -> bool:

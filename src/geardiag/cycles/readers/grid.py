@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
@@ -70,12 +70,18 @@ def _worksheet_rows(sheet: Any) -> Iterator[list[str]]:
 
 
 def _separator(lines: Sequence[str]) -> str:
-    for separator in SEPARATORS:
-        if 2 * sum(len(row) > 1 for row in _split(lines, separator)) > len(lines):
-            spaced = separator == "," and all(re.fullmatch(r"\s*(\S*\d,\d\S*\s+){2,}", x) for x in lines[-3:])
-            return " " if spaced else separator
-    numbers = [sum(map(is_number, line.split()[:5])) for line in lines]
-    return " " if 2 * sum(count > 1 for count in numbers) > len(lines) else ","
+    """Of those in most lines, the one that leaves the most numbers whole."""
+    tables = {separator: list(_split(lines, separator)) for separator in SEPARATORS}
+    usable = [mark for mark, rows in tables.items() if 2 * sum(len(row) > 1 for row in rows) > len(rows)]
+    if usable in ([], [","]) and lines and _is_spaced(lines[len(lines) // 2], has_commas=bool(usable)):
+        return " "
+    return max(usable or [","], key=lambda mark: sum(is_number(c) for r in tables[mark][-3:] for c in r[:9]))
+
+
+def _is_spaced(line: str, has_commas: bool) -> bool:
+    words = line.split()[:20]
+    numbers = sum(is_number(word) and not word.endswith(",") for word in words)
+    return numbers > 1 and (numbers == len(words) or not has_commas)
 
 
 def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
@@ -88,8 +94,10 @@ def _stack(rows: Iterator[list[str]]) -> tuple[np.ndarray, np.ndarray]:
     while block := list(islice(rows, ROWS_AT_ONCE)):
         height, width = height + len(block), max(width, *map(len, block))
         limits.check_size(height * width, limits.MAX_FILE_VALUES, "or more cells")
-        even = [row if len(row) == width else row + [""] * (width - len(row)) for row in block]
-        blocks.append(np.strings.strip(np.array(even, TEXT)))
+        even = chain.from_iterable(
+            row if len(row) == width else row + [""] * (width - len(row)) for row in block
+        )
+        blocks.append(np.array(list(map(str.strip, even)), TEXT).reshape(-1, width))
     cells = np.concatenate([_widen(block, width) for block in blocks])
     used = (cells != "").any(axis=1)
     return cells if used.all() else cells[used], np.flatnonzero(used) + 1

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -30,6 +31,7 @@ def to_columns(grid: Grid, expected: Collection[str] = ()) -> list[Column]:
         units, start = grid.cells[start].tolist(), start + 1
     if start == len(grid.cells):
         raise InputError("it has a header but no rows of data.")
+    grid = _without_comments(grid, start) if len(numeric) > 1 else grid
     columns = [_column(grid, i, start, names[i], units[i]) for i in range(len(names))]
     if header is not None:
         _check_alignment(columns[max(i for i, name in enumerate(names) if name) + 1 :], grid.separator)
@@ -41,6 +43,11 @@ def _column(grid: Grid, position: int, start: int, header: str, unit: str) -> Co
     name, stated = split_unit(header)
     cells = grid.cells[start:, position]
     return Column(header, name, stated or spell(unit), cells, grid.rows[start:], grid.decimal)
+
+
+def _without_comments(grid: Grid, start: int) -> Grid:
+    comments = np.strings.startswith(grid.cells[:, 0], "# ") & (np.arange(len(grid.cells)) > start)
+    return replace(grid, cells=grid.cells[~comments], rows=grid.rows[~comments]) if comments.any() else grid
 
 
 def _numeric_columns(cells: np.ndarray) -> list[int]:

@@ -7,13 +7,9 @@ from pathlib import Path
 import pandas as pd
 
 from geardiag.cycles.readers import limits, sources
-from geardiag.cycles.readers.collect import (
-    Collected,
-    LabelledCycle,
-    Progress,
-    collect_matrices,
-    collect_tables,
-)
+from geardiag.cycles.readers.collect_matrices import collect_matrices
+from geardiag.cycles.readers.collect_tables import collect_tables
+from geardiag.cycles.readers.collected import Collected, LabelledCycle, Progress
 from geardiag.cycles.readers.column import Column, find_column
 from geardiag.cycles.readers.findings import Findings
 from geardiag.cycles.readers.formats import read_columns
@@ -55,8 +51,10 @@ def ingest(settings: Recordings, on_progress: Progress | None = None) -> Ingeste
     _check_names([channel.name for channel in found.channels], [*RESERVED, *settings.targets], "channel")
     positions, ids = [cycle.position for cycle in found.cycles], [cycle.id for cycle in found.cycles]
     rows = labels.for_cycles(positions, ids, found.channels, findings)
-    _check_lengths(found.cycles, rows, labels.targets, findings)
+    if found.cycles and found.channels:
+        _check_lengths(found.cycles, rows, labels.targets, findings)
     findings.raise_problems()
+    findings.notes += _lone_classes(rows, labels.targets)
     table = _table(rows, found, labels.targets)
     return Ingested(table, findings.left_out, findings.notes, list(dict.fromkeys(findings.files)))
 
@@ -111,6 +109,15 @@ def _check_lengths(
         elif length < SHORTEST_SHARE * median:
             cause = f"it looks cut off: {length:,.0f} samples are under half of the usual {median:,.0f}."
             findings.refuse(cycle.path, cause, cycle.cycle)
+
+
+def _lone_classes(rows: pd.DataFrame, targets: Sequence[Target]) -> list[str]:
+    counts = {target.name: rows[target.name].value_counts() for target in targets if target.is_class}
+    return [
+        f"{name} has only one cycle of {listed(count.index[count == 1])}. Check the spelling."
+        for name, count in counts.items()
+        if count.min() == 1
+    ]
 
 
 def _table(rows: pd.DataFrame, found: Collected, targets: Sequence[Target]) -> CycleTable:

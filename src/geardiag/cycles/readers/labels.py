@@ -1,5 +1,6 @@
 """Labels as people type them, made into targets, groups and splits."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -64,6 +65,7 @@ def read_labels(sheet: Sequence[Column], settings: Recordings, findings: Finding
         if role == "split":
             rows[role] = _splits(column, path, findings)
         elif role in settings.numbers:
+            rows[role] = column.numbers
             with findings.about(path):
                 rows[role], target = _number_target(role, column, settings.numbers[role])
                 targets.append(target)
@@ -78,11 +80,13 @@ def read_labels(sheet: Sequence[Column], settings: Recordings, findings: Finding
 
 
 def _same(label: str) -> str:
-    return unicodedata.normalize("NFKC", label).casefold().strip()
+    """One form for `Pump leak.` and `pump_leak`, but not for `-1` and `1`."""
+    label = unicodedata.normalize("NFKC", label).casefold().strip().removesuffix(".")
+    return re.sub(r"(?<=[^\W\d])[\s_-]+(?=\w)", " ", label)
 
 
 def _names(column: Column, path: Path, findings: Findings) -> list[str]:
-    """Labels that differ only in case take the most frequent spelling."""
+    """A label spelled in several ways takes its most frequent spelling."""
     labels = column.labels()
     for row, label in zip(column.rows, labels, strict=True):
         if not label:

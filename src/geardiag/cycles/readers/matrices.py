@@ -15,7 +15,6 @@ from geardiag.cycles.readers.numerals import TEXT, is_number, spread, to_numbers
 from geardiag.cycles.readers.recording import CYCLE_NAMES
 from geardiag.cycles.readers.resample import resample
 from geardiag.cycles.readers.units import convert, split_unit
-from geardiag.errors import InputError
 from geardiag.inference.task import Channel
 
 ID_HEADERS = {"", "id", "index", *map(key, CYCLE_NAMES)}
@@ -79,6 +78,8 @@ def _from_columns(columns: Sequence[Column], path: Path, rename: Mapping[str, st
     columns = [column for column in columns if key(column.name) not in {*ID_HEADERS, "indexlevel0"}]
     if len({len(column) for column in columns}) != 1 or any(column.is_text for column in columns):
         return []
+    if _is_table_header([column.name for column in columns]):
+        return []
     values = np.column_stack([column.numbers for column in columns])
     return [_matrix(path, path.stem, rename, values, columns[0].rows)]
 
@@ -87,7 +88,7 @@ def _from_grid(grid: Grid, path: Path, rename: Mapping[str, str]) -> list[Matrix
     used = np.flatnonzero((grid.cells != "").any(axis=0))
     cells = grid.cells[:, used[0] : used[-1] + 1]
     start = next((i for i, row in enumerate(cells[:50]) if _is_mostly_numbers(row)), None)
-    if start is None:
+    if start is None or (start and _is_table_header(cells[start - 1])):
         return []
     if start + 1 < len(cells) and _is_ruler(cells[start], grid) and not _is_ruler(cells[start + 1], grid):
         start += 1
@@ -99,6 +100,11 @@ def _from_grid(grid: Grid, path: Path, rename: Mapping[str, str]) -> list[Matrix
 def _is_mostly_numbers(row: np.ndarray) -> bool:
     sample = spread(row, 20).tolist()
     return 2 * sum(is_number(cell) or cell.casefold() == "nan" for cell in sample) > len(sample)
+
+
+def _is_table_header(names: Sequence[str] | np.ndarray) -> bool:
+    """A matrix's columns are numbered, if named at all."""
+    return 2 * sum(bool(name) and not any(map(str.isdigit, name)) for name in names) > len(names)
 
 
 def _is_ruler(row: np.ndarray, grid: Grid) -> bool:

@@ -85,6 +85,8 @@ def split_cycles(columns: Sequence[Column]) -> list[Recording]:
     ids = find_column(columns, *CYCLE_NAMES)
     if ids is None:
         return [Recording(columns)]
+    if 2 * len(set(ids.cells.tolist())) > len(ids):  # A controller's scan counter
+        return [Recording([column for column in columns if column is not ids])]
     positions = _positions_by_cycle(ids)
     columns = [column for column in columns if column is not ids and len(column) == len(ids)]
     recordings = [Recording([c.take(at) for c in columns], cycle) for cycle, at in positions.items()]
@@ -103,6 +105,13 @@ def slow_stride(column: Column) -> int | None:
     stride = int(filled[1] - filled[0])
     reaches_ends = filled[0] < stride and len(column) - filled[-1] <= stride
     return stride if stride > 1 and reaches_ends and (np.diff(filled) == stride).all() else None
+
+
+def describes_cycles(parts: Sequence[Column]) -> bool:
+    """Whether a column is constant in each cycle but not in all. As a channel it would give labels away."""
+    if not all((part.cells == part.cells[0]).all() for part in parts):
+        return False
+    return len({part.cells[0] for part in parts}) > 1
 
 
 def _positions_by_cycle(ids: Column) -> dict[str, np.ndarray]:

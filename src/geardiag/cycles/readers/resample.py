@@ -22,8 +22,9 @@ def own_rate(times: np.ndarray) -> float:
 
 def is_steady(times: np.ndarray, rate: float) -> bool:
     """Whether the times are 0, 1/rate, 2/rate..., give or take the digits that they were saved with."""
-    error = np.abs(times * rate - np.arange(len(times))).max()
-    return bool(error <= TIME_SLACK or (error < 0.5 and error <= 0.501 * _last_digit(times) * rate))
+    error = times * rate - np.arange(len(times))
+    drift = np.ptp(np.append(error, 0))
+    return bool(drift <= TIME_SLACK or (drift < 0.9 and drift <= _last_digit(times) * rate))
 
 
 def sample_count(times: np.ndarray, rate: float) -> int:
@@ -32,7 +33,7 @@ def sample_count(times: np.ndarray, rate: float) -> int:
 
 
 def resample(times: np.ndarray, values: np.ndarray, rate: float, count: int) -> np.ndarray:
-    """`values` (..., times) at 0, 1/rate... A repeated time takes its last value, as after a solver's event."""
+    """`values` (..., times) at 0, 1/rate... A repeated time takes its last value."""
     if not (last := _last_of_each(times)).all():
         times, values = times[last], values[..., last]
     if len(times) == count and is_steady(times, rate):
@@ -42,7 +43,7 @@ def resample(times: np.ndarray, values: np.ndarray, rate: float, count: int) -> 
     mean_rate = (len(times) - 1) / (times[-1] - times[0])
     if is_steady(times - times[0], mean_rate):
         times = np.linspace(times[0], times[-1], len(times))
-    elif (fine_rate := 1 / np.quantile(np.diff(times), 0.1)) > 1.1 * rate:
+    elif (fine_rate := 1 / np.quantile(np.diff(times), 0.02)) > 1.1 * rate:
         fine_count = min(4 * fine_rate * (times[-1] - times[0]), MOST_FINE_SAMPLES)
         fine = np.linspace(times[0], times[-1], max(int(fine_count), len(times)))
         times, values = fine, _interpolate(times, values, fine)

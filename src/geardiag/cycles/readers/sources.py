@@ -12,7 +12,8 @@ from geardiag.cycles.readers.findings import Findings
 from geardiag.cycles.readers.formats import files_under, is_data_file
 from geardiag.cycles.readers.labels import label_columns
 from geardiag.cycles.readers.names import key, listed
-from geardiag.cycles.readers.recording import Recording, split_cycles
+from geardiag.cycles.readers.recording import Recording, describes_cycles, split_cycles
+from geardiag.cycles.readers.survey import LIKE_A_LABEL
 from geardiag.errors import InputError
 from geardiag.settings.recordings import Recordings
 
@@ -78,20 +79,13 @@ def from_long_table(
         name = parts[0].name
         if name in labels:
             sheet.append(_one_a_cycle(parts, settings.labels, findings))
-        elif key(name) not in map(key, settings.channels or []) and _describes_cycles(parts):
+        elif key(name) not in map(key, settings.channels or []) and describes_cycles(parts):
             sheet.append(_one_a_cycle(parts, settings.labels, findings))
-            findings.left_out[name] = "constant within each cycle, so it is kept as a label"
+            findings.left_out[name] = LIKE_A_LABEL
     in_sheet = {column.name for column in sheet}
     signals = [Recording([c for c in r.columns if c.name not in in_sheet], r.cycle) for r in recordings]
     positions = {recording.cycle: position for position, recording in enumerate(recordings)}
     return sheet, [Source(settings.labels, settings.labels.name, positions, signals)]
-
-
-def _describes_cycles(parts: Sequence[Column]) -> bool:
-    """Taken as a channel, a column such as `severity` would give the answer away."""
-    if not all((part.cells == part.cells[0]).all() for part in parts):
-        return False
-    return len({part.cells[0] for part in parts}) > 1
 
 
 def _one_a_cycle(parts: Sequence[Column], path: Path, findings: Findings) -> Column:

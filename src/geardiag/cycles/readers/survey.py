@@ -8,24 +8,29 @@ from statistics import median_high
 import numpy as np
 
 from geardiag.cycles.readers.column import Column
+from geardiag.cycles.readers.findings import Findings
 from geardiag.cycles.readers.labels import RESERVED
 from geardiag.cycles.readers.names import key
 from geardiag.cycles.readers.numerals import is_number, spread
-from geardiag.cycles.readers.recording import Recording, slow_stride
+from geardiag.cycles.readers.recording import Recording, describes_cycles, slow_stride
 from geardiag.errors import InputError
 from geardiag.inference.task import Channel
 from geardiag.settings.recordings import Recordings
 
 CLOCK = "time"
+LIKE_A_LABEL = "constant within each cycle of a long table, like a label"
 
 
-def choose_channels(sample: Sequence[Recording], settings: Recordings) -> list[Channel]:
+def choose_channels(sample: Sequence[Recording], settings: Recordings, findings: Findings) -> list[Channel]:
     """The listed channels, or else every column that is a signal in half of the sample or more."""
     signals: dict[str, list[Column]] = {}
     for recording in sample:
         for column in recording.columns:
             if settings.channels or not why_no_signal(column, recording, settings):
                 signals.setdefault(key(column.name), []).append(column)
+    if not settings.channels and all(recording.cycle for recording in sample):
+        for name in [name for name, columns in signals.items() if describes_cycles(columns)]:
+            findings.left_out[signals.pop(name)[0].name] = LIKE_A_LABEL
     names = settings.channels or [c[0].name for c in signals.values() if 2 * len(c) >= len(sample)]
     return [Channel(name, _usual_unit(signals.get(key(name), []))) for name in names]
 

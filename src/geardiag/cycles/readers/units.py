@@ -11,11 +11,15 @@ from geardiag.errors import InputError
 
 SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0}
 NO_UNIT = {"", "-", "–", "1"}
-USUAL = "bar mbar psi Pa hPa kPa MPa m cm mm um in N kN V mV A mA W kW Hz rpm deg rad g K % l/min m/s mm/s"
+USUAL = (
+    "bar mbar psi ksi atm Pa hPa kPa MPa m cm mm um in ft N kN lbf V mV A mA W kW Hz rpm deg rad g K % "
+    "degC degF l/min m/s mm/s counts"
+)
 # Headers come in any case, and on a hydraulic rig MPA never means millipascals.
-SPELLINGS = {unit.casefold(): unit for unit in [*USUAL.split(), *SECONDS, "degC", "degF", "counts"]} | {
+SPELLINGS = {unit.casefold(): unit for unit in [*USUAL.split(), *SECONDS]} | {
     "sec": "s", "secs": "s", "second": "s", "seconds": "s", "msec": "ms", "milliseconds": "ms", "μs": "us",
-    "barg": "bar", "psig": "psi", "μm": "um", "inch": "in", "°": "deg", "°c": "degC", "c": "degC",
+    "barg": "bar", "psig": "psi", "bar(g)": "bar",
+    "μm": "um", "inch": "in", "°": "deg", "°c": "degC", "c": "degC",
     "°f": "degF", "f": "degF", "lpm": "l/min", "gpm": "gallon/min",
 }  # fmt: skip
 BRACKETED = re.compile(r"(.*?)[\s_]*(?:\[([^\[\]]*)\]|\(([^()]*)\))", re.DOTALL)
@@ -35,14 +39,14 @@ def is_usual_unit(text: str) -> bool:
 
 
 def split_unit(header: str) -> tuple[str, str | None]:
-    """Name and unit of `p [bar]` or `p (bar)`. The brackets of `p (left)` and `ai[0]` are part of a name."""
+    """Name and unit of `p [bar]` or `p (bar)`. The brackets of `p (rod)` and `ai[0]` are part of a name."""
     header = unicodedata.normalize("NFKC", header).strip()
     match = BRACKETED.fullmatch(header)
     if not match or not match[1]:
         return header, None
     name, square, curved = match.groups()
     unit = curved if square is None else square
-    if unit.isdigit() or (square is None and not is_usual_unit(unit) and _parse(unit) is None):
+    if unit.isdigit() or (square is None and not is_usual_unit(unit) and "/" not in unit):
         return header, None
     return name, spell(unit)
 
@@ -55,9 +59,11 @@ def split_suffix(name: str) -> tuple[str, str | None]:
 
 def convert(values: np.ndarray, unit: str | None, wanted: str | None, name: str) -> np.ndarray:
     """Values with no stated unit are taken to be in the wanted one."""
-    if unit is None or wanted is None or unit.casefold() == wanted.casefold():
+    if unit is None or wanted is None or unit == wanted:
         return values
     source, goal = _parse(unit), _parse(wanted)
+    if (source is None or goal is None) and unit.casefold() == wanted.casefold():
+        return values
     if source is None or goal is None or not source.is_compatible_with(goal):
         raise InputError(f"{name} is in {unit}, which cannot be converted to {wanted}.")
     return np.asarray(_registry().convert(values, source, goal))
@@ -65,7 +71,7 @@ def convert(values: np.ndarray, unit: str | None, wanted: str | None, name: str)
 
 @cache
 def _parse(unit: str) -> Any:
-    if len(unit) > 30 or re.search(r"(\*\*|\^).*\d.*(\*\*|\^)\W*\d\d|\d\s*(\*\*|\^)", unit):
+    if len(unit) > 30 or re.search(r"\d\W*(\*\*|\^|\d)", unit):
         return None  # Pint would work out 9**9**9.
     try:
         return _registry().Unit(re.sub(r"(?<=[a-z])([23])\b", r"**\1", unit))
