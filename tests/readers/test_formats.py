@@ -32,6 +32,7 @@ SAVED_AS = {
     "decimal commas and spaces": lambda text: european(text).replace(";", " "),
     "decimal commas in quotes": lambda text: re.sub(r"(-?\d+)\.(\d+)", r'"\1,\2"', text),
     "thousands points": lambda text: re.sub(r";1(\d{3}),", r";1.\1,", european(text)),
+    "thousands spaces": lambda text: re.sub(r";1(\d{3}),", ";1\u00a0\\1,", european(text)),
     "thousands commas": lambda text: re.sub(r",1(\d{3}\.\d+)", r',"1,\1"', text),
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
     "UTF-16": lambda text: text.encode("utf-16"),

@@ -100,3 +100,8 @@ def test_lost_rows_are_a_gap(stroke, refusal):
 
 def test_a_clock_too_coarse_for_its_rows(stroke, refusal):
     assert "most rows repeat the time before" in refusal(stroke().round({"time [s]": 1}))
+
+
+def test_milliseconds_without_a_unit_are_not_stretched_into_seconds(stroke, refusal):
+    frame = stroke().drop(columns="time [s]").assign(time=10 * STEPS)
+    assert "its rate of 0.1 Hz is too low to make 100 Hz from" in refusal(frame)

@@ -1,6 +1,5 @@
 """Labels as people type them, made into targets, groups and splits."""
 
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -12,7 +11,7 @@ import pandas as pd
 
 from geardiag.cycles.readers.column import Column, find_column
 from geardiag.cycles.readers.findings import Findings
-from geardiag.cycles.readers.names import key, listed, natural_order
+from geardiag.cycles.readers.names import key, label_key, listed, natural_order
 from geardiag.cycles.readers.units import convert, spell
 from geardiag.errors import InputError
 from geardiag.inference.task import Channel, Target
@@ -79,12 +78,6 @@ def read_labels(sheet: Sequence[Column], settings: Recordings, findings: Finding
     return Labels(pd.DataFrame(rows), targets, others)
 
 
-def _same(label: str) -> str:
-    """One form for `Pump leak.` and `pump_leak`, but not for `-1` and `1`."""
-    label = unicodedata.normalize("NFKC", label).casefold().strip().removesuffix(".")
-    return re.sub(r"(?<=[^\W\d])[\s_-]+(?=\w)", " ", label)
-
-
 def _names(column: Column, path: Path, findings: Findings) -> list[str]:
     """A label spelled in several ways takes its most frequent spelling."""
     labels = column.labels()
@@ -93,16 +86,16 @@ def _names(column: Column, path: Path, findings: Findings) -> list[str]:
             findings.refuse(path, f"row {row}: {column.name} is missing.")
     spellings: dict[str, str] = {}
     for label, _ in Counter(labels).most_common():
-        spellings.setdefault(_same(label), unicodedata.normalize("NFC", label))
-    return [spellings[_same(label)] for label in labels]
+        spellings.setdefault(label_key(label), unicodedata.normalize("NFC", label))
+    return [spellings[label_key(label)] for label in labels]
 
 
 def _splits(column: Column, path: Path, findings: Findings) -> list[str]:
     labels = column.labels()
     for row, label in zip(column.rows, labels, strict=True):
-        if _same(label) not in SPLITS:
+        if label_key(label) not in SPLITS:
             findings.refuse(path, f"row {row}: split is {label!r}, not train, validation, test or empty.")
-    return [SPLITS.get(_same(label), "") for label in labels]
+    return [SPLITS.get(label_key(label), "") for label in labels]
 
 
 def _class_target(name: str, labels: Sequence[str], healthy: str | None) -> Target:
@@ -111,8 +104,8 @@ def _class_target(name: str, labels: Sequence[str], healthy: str | None) -> Targ
         classes.sort(key=float)
     if len(classes) < 2:
         raise InputError(f"{name} needs two classes or more, but has {listed(classes) or 'none'}.")
-    wanted = HEALTHY_NAMES if healthy is None else {_same(healthy), healthy.removesuffix(".0")}
-    matches = [label for label in classes if _same(label) in wanted]
+    wanted = HEALTHY_NAMES if healthy is None else {label_key(healthy), healthy.removesuffix(".0")}
+    matches = [label for label in classes if label_key(label) in wanted]
     if healthy is not None and not matches:
         raise InputError(f"recordings.healthy names {healthy}, but {name} has the classes {listed(classes)}.")
     return Target(name, tuple(classes), healthy_class=matches[0] if matches else None)

@@ -10,6 +10,12 @@ def key(name: str) -> str:
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def label_key(label: str) -> str:
+    """One form for `Pump leak.` and `pump_leak`, but not for `-1` and `1`."""
+    label = unicodedata.normalize("NFKC", label).casefold().strip().removesuffix(".")
+    return re.sub(r"(?<=[^\W\d])[\s_-]+(?=\w)", " ", label)
+
+
 def renamed(name: str, rename: Mapping[str, str]) -> str:
     return next((new for old, new in rename.items() if key(old) == key(name)), name)
 

@@ -9,8 +9,8 @@ import numpy as np
 TEXT = np.dtypes.StringDType()
 MISSING = ["", "nan", "na", "n/a", "#n/a", "null", "<na>", "nat"]
 GROUPED = {
-    ".": re.compile(r"[+-]?[1-9]\d{0,2}([, ']\d{3})+(\.\d*)?"),
-    ",": re.compile(r"[+-]?[1-9]\d{0,2}([. ']\d{3})+(,\d*)?"),
+    ".": re.compile(r"[+-]?[1-9]\d{0,2}([, '])\d{3}(\1\d{3})*(\.\d*)?"),
+    ",": re.compile(r"[+-]?[1-9]\d{0,2}([. '])\d{3}(\1\d{3})*(,\d*)?"),
 }
 
 

@@ -54,7 +54,12 @@ class Recording:
         clock = self._clock(columns)
         rate = (rate or own_rate(clock.times)) if clock.in_seconds else 1.0
         count = sample_count(clock.times, rate)
-        remedy = "Check the unit of time, lower the rate or cut the recording into cycles."
+        if count > limits.MAX_UPSAMPLING * len(clock.times):
+            raise InputError(
+                f"its rate of {own_rate(clock.times):g} Hz is too low to make {rate:g} Hz from. "
+                "If time is not in seconds, state its unit, as in `time [ms]`."
+            )
+        remedy = "Lower the rate, or cut the recording into cycles."
         limits.check_size(count, limits.MAX_SAMPLES, "samples in a cycle", remedy)
         signals = np.empty((len(channels), count), np.float32)
         for signal, channel, column in zip(signals, channels, columns, strict=True):
@@ -83,7 +88,7 @@ class Recording:
 def split_cycles(columns: Sequence[Column]) -> list[Recording]:
     """The cycles of a long table in order of appearance, or else the file as one."""
     ids = find_column(columns, *CYCLE_NAMES)
-    if ids is None:
+    if ids is None or not (ids.cells.ndim == 1 and ids.filled.any()):
         return [Recording(columns)]
     if 2 * len(set(ids.cells.tolist())) > len(ids):  # A controller's scan counter
         return [Recording([column for column in columns if column is not ids])]

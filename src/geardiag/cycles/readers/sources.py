@@ -1,8 +1,9 @@
 """Which files hold the cycles, and which row of labels belongs to each."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from geardiag.cycles.readers.column import Column
 from geardiag.cycles.readers.findings import Findings
 from geardiag.cycles.readers.formats import files_under, is_data_file
 from geardiag.cycles.readers.labels import label_columns
-from geardiag.cycles.readers.names import key, listed
+from geardiag.cycles.readers.names import key, label_key, listed
 from geardiag.cycles.readers.recording import Recording, describes_cycles, split_cycles
 from geardiag.cycles.readers.survey import LIKE_A_LABEL
 from geardiag.errors import InputError
@@ -89,18 +90,20 @@ def from_long_table(
 
 
 def _one_a_cycle(parts: Sequence[Column], path: Path, findings: Findings) -> Column:
-    """A label may be on every row of its cycle or only on some."""
-    firsts = []
-    for part in parts:
-        changes = part.take(np.flatnonzero(np.append(True, part.cells[1:] != part.cells[:-1])))
-        stated = [(at, label) for at, label in enumerate(changes.labels()) if label] or [(0, "")]
-        first, label = stated[0]
-        if other := next((pair for pair in stated if pair[1].casefold() != label.casefold()), None):
-            change = f"{part.name} changes from {label} to {other[1]} within a cycle"
-            findings.refuse(path, f"row {changes.rows[other[0]]}: {change}.")
-        firsts.append(changes.take(slice(first, first + 1)))
-    cells, rows = np.concatenate([c.cells for c in firsts]), np.concatenate([c.rows for c in firsts])
-    return Column(parts[0].header, parts[0].name, parts[0].unit, cells, rows, parts[0].decimal)
+    chosen = [_label_cell(part, path, findings) for part in parts]
+    cells, rows = np.concatenate([c.cells for c in chosen]), np.concatenate([c.rows for c in chosen])
+    return replace(parts[0], cells=cells, rows=rows)
+
+
+def _label_cell(column: Column, path: Path, findings: Findings) -> Column:
+    """A cell with the cycle's label, which may stand on every row or only on some."""
+    labels = column.labels()
+    stated = Counter(filter(None, labels)) or Counter([""])
+    first, *others = stated
+    if other := next((label for label in others if label_key(label) != label_key(first)), None):
+        change = f"{column.name} changes from {first} to {other} within a cycle"
+        findings.refuse(path, f"row {column.rows[labels.index(other)]}: {change}.")
+    return column.take(np.array([labels.index(stated.most_common(1)[0][0])]))
 
 
 def _note_unlisted(paths: Sequence[Path], sheet: Path, findings: Findings) -> None:
