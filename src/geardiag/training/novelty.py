@@ -1,11 +1,26 @@
 """Fit the detector of unfamiliar cycles, on familiar ones alone."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from geardiag.inference.novelty import Novelty, outline
-from geardiag.training.augment import Disturbance
+from geardiag.inference.novelty import BATCH, Novelty
+from geardiag.inference.novelty_features import Measure
+from geardiag.inference.window import EQUAL_LENGTH_TOLERANCE
+from geardiag.training.augment import Disturbance, add_noise, shift
+from geardiag.training.novelty_clusters import fit_clusters
+
+MOST_CYCLES = 3000  # Of either set; the rest are left out at random
+SHIFTED_COPIES = 6
+ROUGH_TERMS, FINE_TERMS = 6, 12
+MOST_FEATURES = 256  # With many channels, each gets fewer terms
+MOST_CLUSTERS = 48
+CYCLES_PER_CLUSTER = 30
+
+FALSE_ALARMS = 0.013  # Under the worst disturbance. The gap to 2% is for the calibration set's own luck
+HEADROOM = np.array([1, 1.3, 4])  # Of each sign. Gradual rarity gets most of the false alarms
+TAIL_INDEX = 3  # Of the Pareto tail assumed past the strangest calibration cycle
 
 
 def fit_novelty(
@@ -13,12 +28,80 @@ def fit_novelty(
     calibration: np.ndarray,
     disturb: Disturbance,
     seed: int,
-    labels: np.ndarray | None = None,
 ) -> Novelty:
+    """Learn from `train`, and set the threshold on `calibration`. Both are (cycles, channels, samples)."""
     rng = np.random.default_rng(seed)
-    outlines = outline(disturb(train[rng.permutation(len(train))[:2000]], rng))
-    variances, axes = np.linalg.eigh(np.cov(outlines.T))
-    novelty = Novelty(
-        outlines.mean(axis=0), axes / np.sqrt(variances + 1e-3 * variances.mean() + 1e-12), np.inf
+    novelty = _learn(train, disturb, rng)
+    return _calibrate(novelty, calibration, disturb, rng)
+
+
+def _learn(train: np.ndarray, disturb: Disturbance, rng: np.random.Generator) -> Novelty:
+    """No copy gets noise: scoring allows each cycle its own, which keeps the clusters tight for clean ones."""
+    measure = _choose_measure(train, disturb)
+    move = replace(disturb, noise=0)
+    outlines, quietest = [], []
+    for batch in _batches(train, rng):
+        copies = [measure(move(batch, rng)) for _ in range(SHIFTED_COPIES if move else 1)]
+        outlines.append(np.stack([copy.outline for copy in copies], axis=1))
+        quietest += [copy.quietest for copy in copies]
+    outline = np.concatenate(outlines)
+    clusters = min(max(len(outline) // CYCLES_PER_CLUSTER, 1), MOST_CLUSTERS)
+    seed = int(rng.integers(2**32))
+    return Novelty(
+        measure,
+        rough=fit_clusters(outline[:, :, :ROUGH_TERMS], 1, seed),
+        fine=fit_clusters(outline, clusters, seed),
+        least_noise=np.concatenate(quietest).min(axis=0),
+        limits=HEADROOM,
+        threshold=np.inf,
     )
-    return replace(novelty, threshold=float(np.quantile(novelty.score(disturb(calibration, rng)), 0.995)))
+
+
+def _choose_measure(train: np.ndarray, disturb: Disturbance) -> Measure:
+    """Where noise is expected the scale is the full scale, in which it is equal on every channel."""
+    _, channels, samples = train.shape
+    lowest, highest = train.min(axis=(0, 2)).astype(float), train.max(axis=(0, 2)).astype(float)
+    scale = np.where(highest > lowest, highest - lowest, np.maximum(np.abs(highest), 1))
+    if disturb.noise:
+        scale = np.where(disturb.full_scale > 0, disturb.full_scale, scale)
+    margin = min(max(disturb.shift, int(EQUAL_LENGTH_TOLERANCE * samples)), samples // 4)
+    terms = min(FINE_TERMS, max(MOST_FEATURES // channels, 1), samples - 2 * margin)
+    return Measure(scale, margin, terms, disturb.noise)
+
+
+def _calibrate(
+    novelty: Novelty, cycles: np.ndarray, disturb: Disturbance, rng: np.random.Generator
+) -> Novelty:
+    batches = [
+        [novelty.signs(copy) for copy in _extremes(batch, disturb, rng)] for batch in _batches(cycles, rng)
+    ]
+    signs = np.concatenate(batches, axis=1)  # (disturbances, cycles, signs)
+    limits = HEADROOM * np.quantile(signs, 1 - FALSE_ALARMS, axis=1).max(axis=0).clip(1)
+    threshold = max(_rarely_passed(scores) for scores in (signs / limits).max(axis=2))
+    return replace(novelty, limits=limits, threshold=threshold)
+
+
+def _extremes(cycles: np.ndarray, disturb: Disturbance, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """The cycles as they are, with the largest shift, with the most noise, and with both."""
+    copies = [cycles]
+    if disturb.shift:
+        copies.append(shift(cycles, rng.choice([-disturb.shift, disturb.shift], len(cycles))))
+    yield from copies
+    if disturb.noise:
+        yield from (add_noise(copy, disturb.full_scale, disturb.noise, rng) for copy in copies)
+
+
+def _rarely_passed(scores: np.ndarray) -> float:
+    """A fresh score passes the k-th largest of n with probability k / (n + 1).
+
+    Where even the largest would be passed too often, the tail is extrapolated.
+    """
+    rank = FALSE_ALARMS * (len(scores) + 1)
+    if rank >= 1:
+        return float(np.sort(scores)[-int(rank)])
+    return float(max(scores.max(), 1) / rank ** (1 / TAIL_INDEX))
+
+
+def _batches(cycles: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    chosen = np.sort(rng.permutation(len(cycles))[:MOST_CYCLES])
+    return (cycles[chosen[start : start + BATCH]] for start in range(0, len(chosen), BATCH))
