@@ -1,6 +1,8 @@
 """What a model reads and what it answers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Any, Self
 
 
@@ -9,6 +11,10 @@ class Channel:
     name: str
     unit: str | None = None
     full_scale: float | None = None  # The sensor's range, where it is known.
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} [{self.unit}]" if self.unit else self.name
 
 
 @dataclass(frozen=True)
@@ -22,6 +28,7 @@ class Target:
     best: float | None = None  # A number's healthiest value
     worst: float | None = None
     limit: float | None = None
+    hides_others_beyond: float | None = None  # Past this, the other numbers leave no trace.
 
     @property
     def is_class(self) -> bool:
@@ -32,6 +39,21 @@ class Target:
         """Its share of a model's outputs: a logit a class, or a number's low, middle and high quantile."""
         return len(self.classes) or 3
 
+    def to_wear(self, value: Any) -> Any:
+        """A number on a scale from 0 at its best to 1 at its worst."""
+        assert self.best is not None and self.worst is not None
+        return (value - self.best) / (self.worst - self.best)
+
+    def from_wear(self, wear: Any) -> Any:
+        assert self.best is not None and self.worst is not None
+        return self.best + wear * (self.worst - self.best)
+
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
         return cls(**{**fields, "classes": tuple(fields["classes"])})
+
+
+def output_slices(targets: Sequence[Target]) -> list[slice]:
+    """Where each target sits among a model's outputs."""
+    ends = [0, *accumulate(target.width for target in targets)]
+    return [slice(start, end) for start, end in pairwise(ends)]

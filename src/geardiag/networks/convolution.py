@@ -15,7 +15,15 @@ class FastConv1d(nn.Conv1d):
     With `rectify` the input first passes a ReLU, so the layer before it needs none of its own.
     """
 
-    def __init__(self, channels: int, filters: int, kernel: int, dilation: int = 1, padded: bool = True, rectify: bool = False) -> None:
+    def __init__(
+        self,
+        channels: int,
+        filters: int,
+        kernel: int,
+        dilation: int = 1,
+        padded: bool = True,
+        rectify: bool = False,
+    ) -> None:
         super().__init__(channels, filters, kernel, dilation=dilation)
         reach = dilation * (kernel - 1) if padded else 0
         self.margins = (reach // 2, reach - reach // 2)

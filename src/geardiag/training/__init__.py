@@ -1,1 +1,1 @@
-"""From cycles to fitted, calibrated and scored models."""
+"""From cycles to fitted networks and baselines, and the search over their shapes."""

@@ -10,7 +10,16 @@ import numpy as np
 from numba import njit, prange
 
 from geardiag.networks.spectral.fft import IM, RE, Array, Complex, compiled, fft, inverse_fft
-from geardiag.networks.spectral.lanes import LANES, load, load_first, splat, store, store_first, where_positive, zeros
+from geardiag.networks.spectral.lanes import (
+    LANES,
+    load,
+    load_first,
+    splat,
+    store,
+    store_first,
+    where_positive,
+    zeros,
+)
 
 PAIRS = 8  # Pairs of windows in a tile
 ROWS = 4  # Rows of a product whose sums stay in registers
@@ -49,7 +58,9 @@ def _spectra(size: int, channels: int) -> Array:
 
 
 @compiled
-def _analyse(signal: Array, rows: Array, twiddles: Array, z: Array, spectra: Array, rectify: bool, conjugate: bool) -> None:
+def _analyse(
+    signal: Array, rows: Array, twiddles: Array, z: Array, spectra: Array, rectify: bool, conjugate: bool
+) -> None:
     """Fill `spectra` with the transforms of one tile's windows."""
     channels = signal.shape[1]
     for pair in range(PAIRS):
@@ -67,7 +78,9 @@ def _analyse(signal: Array, rows: Array, twiddles: Array, z: Array, spectra: Arr
 
 
 @compiled
-def _synthesise(spectra: Array, bias: Array, gate: Array, rows: Array, twiddles: Array, z: Array, signal: Array) -> None:
+def _synthesise(
+    spectra: Array, bias: Array, gate: Array, rows: Array, twiddles: Array, z: Array, signal: Array
+) -> None:
     """Write the inverse transforms of `spectra`, plus `bias`, to one tile's rows of `signal`, where `gate` lets them."""
     channels = signal.shape[1]
     for pair in range(PAIRS):

@@ -14,7 +14,9 @@ from geardiag.networks.spectral.lanes import LANES
 from geardiag.networks.spectral.windows import Windows, plan_windows, window_size
 
 
-def spectral_conv1d(x: Tensor, weight: Tensor, bias: Tensor, dilation: int, padding: tuple[int, int], rectify: bool) -> Tensor:
+def spectral_conv1d(
+    x: Tensor, weight: Tensor, bias: Tensor, dilation: int, padding: tuple[int, int], rectify: bool
+) -> Tensor:
     """`conv1d(pad(x, padding), weight, bias, dilation=dilation)` for float32 on the CPU.
 
     With `rectify`, x passes a ReLU on its way in, which costs no trip to memory.
@@ -28,11 +30,21 @@ class _SpectralConv(torch.autograd.Function):
     """On (batch, length, channels)."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, dilation: int, padding: tuple[int, int], rectify: bool) -> Tensor:
+    def forward(
+        ctx: Any,
+        x: Tensor,
+        weight: Tensor,
+        bias: Tensor,
+        dilation: int,
+        padding: tuple[int, int],
+        rectify: bool,
+    ) -> Tensor:
         (batch, inputs, _), (filters, channels, kernel) = x.shape, weight.shape
         outputs = inputs + sum(padding) - dilation * (kernel - 1)
         if outputs < 1 or x.shape[2] != channels:
-            raise ValueError(f"Weights {tuple(weight.shape)} at dilation {dilation} do not fit {tuple(x.mT.shape)}.")
+            raise ValueError(
+                f"Weights {tuple(weight.shape)} at dilation {dilation} do not fit {tuple(x.mT.shape)}."
+            )
         ctx.save_for_backward(x, weight)
         ctx.dilation, ctx.left, ctx.rectify = dilation, padding[0], rectify
         y = x.new_empty(batch, outputs, filters)
@@ -71,7 +83,9 @@ def _correlate(
     padded = (filters + -filters % kernels.ROWS, 2, channels + -channels % LANES)
     cross_spectra = x.new_zeros(threads, size if len(partner) else 0, *padded)
     signals, offsets = (_rows(x), _rows(y), _rows(partner)), bias.detach().contiguous().numpy()
-    kernels.correlate(kernels.Job(*signals, rectify, response.numpy(), offsets, *windows, twiddles), cross_spectra.numpy())
+    kernels.correlate(
+        kernels.Job(*signals, rectify, response.numpy(), offsets, *windows, twiddles), cross_spectra.numpy()
+    )
     if not len(partner):
         return x.new_empty(0)
     real_part = basis * basis.new_tensor([[1], [-1]])

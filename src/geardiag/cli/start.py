@@ -1,0 +1,105 @@
+"""The commands that need no model."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from geardiag.errors import InputError
+from geardiag.settings.layout import PARAMS
+
+if TYPE_CHECKING:
+    from geardiag.plant.parameters import Plant
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    recordings: Annotated[
+        Path | None,
+        typer.Option(metavar="LABELS", help="A label sheet, a long table, or a folder of class folders."),
+    ] = None,
+    target: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="What to diagnose. Repeat it for several.")
+    ] = None,
+    group: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="What must not straddle splits, such as the unit.")
+    ] = None,
+    rename: Annotated[
+        list[str] | None, typer.Option(metavar="OLD=NEW", help="Another name for a channel in the files.")
+    ] = None,
+) -> None:
+    """Make a project that `dvc repro` runs, on simulated cycles or on your recordings."""
+    from geardiag.cli.survey import survey_recordings
+    from geardiag.template.project import create_project, refuse_clashes
+
+    refuse_clashes(folder, ["dvc.yaml", "params.yaml"])
+    if recordings:
+        create_project(folder, *survey_recordings(recordings, target, group, _pairs("--rename", rename)))
+    elif target or group or rename:
+        raise InputError("--target, --group and --rename go with --recordings.")
+    else:
+        create_project(folder)
+    print(
+        f"Made {folder}. Next:\n  cd {shlex.quote(str(folder))}\n  git add . && git commit -m 'Start the project'\n  dvc repro"
+    )
+
+
+def simulate(
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE.csv")],
+    fault: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=MAGNITUDE", help="Such as actuator_leak=0.02. Repeat it for several."),
+    ] = None,
+    regime: Annotated[
+        str | None, typer.Option(help="ideal, field or wear. With none: the nominal plant and exact sensors.")
+    ] = None,
+    seed: int = 0,
+) -> None:
+    """Simulate one retraction and extension."""
+    import numpy as np
+
+    from geardiag.plant.parameters import CHANNELS, RATE, SAMPLES
+    from geardiag.plant.simulation import simulate_cycle
+
+    cycle = simulate_cycle(current_plant(), _magnitudes(fault), regime, seed)
+    header = ",".join(["time [s]", *(f"{channel.name} [{channel.unit}]" for channel in CHANNELS)])
+    columns = np.column_stack([np.arange(SAMPLES) / RATE, *cycle.signals])
+    np.savetxt(output, columns, ["%.2f", *["%.9g"] * len(CHANNELS)], ",", header=header, comments="")
+    travels = {"Retraction": cycle.retraction_time, "extension": cycle.extension_time}
+    times = ", ".join(
+        f"{name} {f'{time:.2f} s' if np.isfinite(time) else 'not completed'}"
+        for name, time in travels.items()
+    )
+    print(f"Wrote {output}. {times}.")
+
+
+def current_plant() -> "Plant":
+    """The project's plant, or the packaged one where there is none."""
+    from geardiag.cli.context import current_params, pipeline_folder
+    from geardiag.plant.parameters import load_plant
+    from geardiag.template import FOLDER
+
+    try:
+        folder = pipeline_folder()
+    except InputError:
+        return load_plant(FOLDER / "plant")
+    simulation = current_params().simulate if (folder / PARAMS).is_file() else None
+    return load_plant(folder / simulation.plant if simulation else FOLDER / "plant")
+
+
+def _pairs(option: str, values: list[str] | None) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for text in values or []:
+        name, equals, value = text.partition("=")
+        if not equals or name.strip() in pairs:
+            raise InputError(f"{option} takes NAME=VALUE, each name once, not {text!r}.")
+        pairs[name.strip()] = value.strip()
+    return pairs
+
+
+def _magnitudes(faults: list[str] | None) -> dict[str, float]:
+    try:
+        return {name: float(value) for name, value in _pairs("--fault", faults).items()}
+    except ValueError as error:
+        raise InputError(f"--fault needs a number as its magnitude: {error}.") from error

@@ -1,0 +1,33 @@
+"""`geardiag ui`."""
+
+from typing import Annotated
+
+import typer
+
+from geardiag.cli.context import current_params
+from geardiag.settings.layout import project_root
+
+
+def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
+    """Start MLflow's UI on this machine only, and print links to the comparisons."""
+    from geardiag.tracking.location import Location
+    from geardiag.tracking.server import local_ui
+    from geardiag.tracking.store import Store
+    from geardiag.tracking.views import TITLES, view_link
+
+    location = Location(project_root())
+    experiment = Store(location).experiment(current_params().tracking.experiment)
+
+    def print_links(address: str) -> None:
+        links = {title: view_link(experiment, view) for view, title in TITLES.items()} | {
+            "Registry": "/#/models"
+        }
+        print("\n".join(f"{title:16} {address}{link}" for title, link in links.items()), flush=True)
+
+    if location.server:
+        print_links(location.server_without_credentials)
+        return
+    with local_ui(location, port) as (address, server):
+        print_links(address)
+        print("Ctrl-C stops it.", flush=True)
+        server.wait()

@@ -1,0 +1,37 @@
+"""Cross-validation folds that keep groups and identical cycles whole."""
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import GroupKFold
+
+from geardiag.cycles.table import CycleTable
+from geardiag.cycles.ties import tie_cycles
+from geardiag.errors import InputError
+
+MOST_FOLDS = 100
+
+
+def k_folds(table: CycleTable, folds: int) -> np.ndarray:
+    """Each cycle's fold. Cycles without enough groups are cut into stretches of recorded order."""
+    units = tie_cycles(table, fewest_groups=3)
+    fold_of = np.zeros(len(table), int)
+    grouped = np.flatnonzero(~units.in_order)
+    if len(grouped):
+        count = min(folds, len(np.unique(units.labels[grouped])))
+        for fold, (_, held_out) in enumerate(GroupKFold(count).split(grouped, groups=units.labels[grouped])):
+            fold_of[grouped[held_out]] = fold
+    for members in units.ordered_strata:
+        fold_of[members] = np.arange(len(members)) * folds // len(members)
+    return pd.Series(fold_of).groupby(units.labels).transform("min").to_numpy()
+
+
+def leave_out_folds(table: CycleTable, column: str) -> np.ndarray:
+    """One fold for each value of a column of the label sheet."""
+    if column not in table.rows:
+        raise InputError(f"evaluate.leave_out: the cycles have no column {column!r}.")
+    fold_of, values = pd.factorize(table.rows[column], use_na_sentinel=False)
+    if not 2 <= len(values) <= MOST_FOLDS:
+        raise InputError(
+            f"evaluate.leave_out: {column} has {len(values)} values; it needs 2 to {MOST_FOLDS}."
+        )
+    return pd.Series(fold_of).groupby(table.rows["hash"]).transform("min").to_numpy()

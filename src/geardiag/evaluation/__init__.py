@@ -1,0 +1,1 @@
+"""Calibrate, score, package and gate trained models."""

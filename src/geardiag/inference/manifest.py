@@ -1,0 +1,50 @@
+"""All that a model knows besides its weights."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+from .task import Channel, Target
+from .window import Window
+
+FORMAT_VERSION = 1
+
+# The files of a model's folder
+MANIFEST = "manifest.json"
+GRAPH = "model.onnx"
+NOVELTY = "novelty.npz"
+HEALTHY_BAND = "healthy_band.npy"
+LEARNED_FROM = "learned_from.txt"
+
+
+class RefusedError(ValueError):
+    """A cycle that cannot be judged, or a model that cannot be read. The message gives the cause."""
+
+
+@dataclass(frozen=True)
+class Manifest:
+    architecture: str
+    channels: tuple[Channel, ...]
+    rename: dict[str, str]  # Other names under which files may hold the channels
+    rate: float | None
+    window: Window
+    segments: int | None  # The graph reads segment statistics if this is set, or else the signals.
+    targets: tuple[Target, ...]
+    calibration: dict[str, float]
+    regime: str | None  # None for a model of recordings
+    caveats: list[str]
+    format: int = FORMAT_VERSION
+
+    def save(self, folder: Path) -> None:
+        (folder / MANIFEST).write_text(json.dumps(asdict(self), indent=2), encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        fields = json.loads((folder / MANIFEST).read_bytes())
+        if fields["format"] > FORMAT_VERSION:
+            raise RefusedError(f"The model was made by a newer geardiag (format {fields['format']}).")
+        fields["channels"] = tuple(Channel(**channel) for channel in fields["channels"])
+        fields["targets"] = tuple(Target.from_json(target) for target in fields["targets"])
+        fields["window"] = Window(**fields["window"])
+        return cls(**fields)

@@ -1,0 +1,146 @@
+"""The figures that every pipeline makes."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from geardiag.cycles.table import CycleTable
+from geardiag.evaluation.scores import Score
+from geardiag.inference.task import Target
+
+MOST_CHANNELS = 8
+MOST_CLASSES = 10
+
+mpl.rcParams.update(
+    {
+        "text.parse_math": False,  # Users' names may hold dollar signs.
+        "figure.constrained_layout.use": True,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "font.size": 9,
+        "legend.frameon": False,
+        "savefig.dpi": 110,
+    }
+)
+
+
+def grid(
+    panels: int, columns: int, size: tuple[float, float], share_x: bool = False
+) -> tuple[Figure, list[Axes]]:
+    """`size` is one panel's, in inches."""
+    columns = min(columns, panels)
+    rows = math.ceil(panels / columns)
+    figure = Figure((size[0] * columns, size[1] * rows + 0.5))
+    axes = list(figure.subplots(rows, columns, squeeze=False, sharex=share_x).flat)
+    for spare in axes[panels:]:
+        spare.remove()
+    return figure, axes[:panels]
+
+
+def shared_legend(figure: Figure, axes: Axes, columns: int = 4) -> None:
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=columns)
+
+
+def time_axis(samples: int, rate: float | None) -> tuple[np.ndarray, str]:
+    return np.arange(samples) / (rate or 1), "time [s]" if rate else "sample"
+
+
+def signatures(table: CycleTable) -> Figure:
+    """One typical cycle for each class of the first target, or for each number at its worst."""
+    channels = table.channels[:MOST_CHANNELS]
+    figure, axes = grid(len(channels), 2, (5.5, 2.6))
+    for name, members in list(_kinds_of_cycle(table).items())[:MOST_CLASSES]:
+        cycle = table.cycle(_most_typical(table, members))
+        time, time_label = time_axis(cycle.shape[1], table.rate)
+        for panel, channel, values in zip(axes, channels, cycle, strict=False):
+            panel.plot(time, values, label=name, linewidth=1)
+            panel.set(xlabel=time_label, ylabel=channel.label)
+    shared_legend(figure, axes[0], columns=6)
+    return figure
+
+
+def _kinds_of_cycle(table: CycleTable) -> dict[str, np.ndarray]:
+    first = table.targets[0]
+    if first.is_class:
+        kinds = {
+            f"{first.name} {name}" if name.isdigit() else name: np.flatnonzero(table.rows[first.name] == name)
+            for name in first.classes
+        }
+        return {name: members for name, members in kinds.items() if len(members)}
+    wear = {t.name: t.to_wear(table.rows[t.name].to_numpy()) for t in table.targets if not t.is_class}
+    total, few = sum(wear.values()), 1 + len(table) // 50
+    return {"healthiest": np.argsort(total)[:few]} | {
+        name: np.argsort(total - 2 * own)[:few] for name, own in wear.items()
+    }
+
+
+def _most_typical(table: CycleTable, members: np.ndarray) -> int:
+    signals = table.signals[members[:200]]
+    distance = np.abs(signals - np.median(signals, axis=0)) / (signals.std(axis=(0, 2))[:, None] + 1e-12)
+    return int(members[distance.mean(axis=(1, 2)).argmin()])
+
+
+def comparison(models: Mapping[str, Score], held_out: str) -> Figure:
+    """Accuracy with its 95% interval, and accuracy under noise."""
+    figure, (left, right) = grid(2, 2, (5.5, max(3.0, 0.25 * len(models))))
+    for row, (name, scores) in enumerate(models.items()):
+        accuracy = scores[held_out]["accuracy"]
+        (line,) = left.plot(100 * np.array(accuracy["interval"]), [row, row])
+        left.plot(100 * accuracy["value"], row, "o", color=line.get_color())
+        noise = {float(level): 100 * noisy["accuracy"]["value"] for level, noisy in scores["noise"].items()}
+        right.plot([*noise], [*noise.values()], "o-", label=name, markersize=3)
+    left.set_yticks(range(len(models)), list(models))
+    left.invert_yaxis()
+    left.set(xlabel=f"accuracy on the {held_out} cycles [%]")
+    right.set(xlabel="sensor noise [% of full scale]", ylabel="accuracy [%]")
+    return figure
+
+
+def draw_confusion(axes: Axes, classes: Sequence[str], counts: np.ndarray, title: str) -> None:
+    """With each true class's recall on the right, and each answer's precision below."""
+    size, hits = len(classes), counts.diagonal()
+    shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
+    axes.imshow(np.pad(shares, (0, 1)), cmap="Blues", vmin=0, vmax=1)
+    for (row, column), count in np.ndenumerate(counts):
+        colour = "white" if shares[row, column] > 0.5 else "black" if count else "0.75"
+        axes.text(column, row, str(count), ha="center", va="center", color=colour)
+    for n in range(size):
+        for x, y, total in ((size, n, counts[n].sum()), (n, size, counts[:, n].sum())):
+            axes.text(
+                x,
+                y,
+                f"{100 * hits[n] / total:.1f}" if total else "–",
+                ha="center",
+                va="center",
+                size=8,
+                style="italic",
+            )
+    axes.set_xticks(range(size + 1), [*classes, "recall [%]"], rotation=35, ha="right")
+    axes.set_yticks(range(size + 1), [*classes, "precision [%]"])
+    axes.set(xlabel="answer", ylabel="truth", title=title)
+
+
+def confusion(name: str, scores: Score, targets: Sequence[Target]) -> Figure | None:
+    """One matrix for each class target."""
+    if not (with_classes := [target for target in targets if target.is_class]):
+        return None
+    side = max(4.6, 0.5 * max(len(target.classes) for target in with_classes))
+    figure, axes = grid(len(with_classes), 2, (side + 0.8, side - 0.4))
+    for panel, target in zip(axes, with_classes, strict=True):
+        counts = np.array(scores["targets"][target.name]["confusion"])
+        draw_confusion(panel, target.classes, counts, f"{name}: {target.name}")
+    return figure
+
+
+def training_curves(histories: Mapping[str, Sequence[Mapping[str, float]]]) -> Figure:
+    figure, axes = grid(2, 2, (5.5, 3))
+    for panel, metric in zip(axes, ("train/loss", "val/loss"), strict=True):
+        for name, history in histories.items():
+            panel.plot(range(1, len(history) + 1), [epoch[metric] for epoch in history], label=name)
+        panel.set(xlabel="epoch", ylabel=metric, yscale="log")
+    shared_legend(figure, axes[0], columns=6)
+    return figure

@@ -1,0 +1,50 @@
+"""Where a project keeps things. Stage paths are relative to the folder of their dvc.yaml."""
+
+import os
+from pathlib import Path
+
+from geardiag.errors import InputError
+
+PARAMS = Path("params.yaml")
+VERSION = Path("data/version.txt")
+
+CYCLES = Path("data/raw/cycles.parquet")
+FURTHER = Path("data/raw/further.parquet")
+NOISELESS = Path("data/raw/noiseless.parquet")
+CALIBRATION = Path("data/raw/calibration.parquet")
+UNSEEN = Path("data/raw/unseen.parquet")
+RECORDINGS = Path("data/raw/recordings")
+SPLITS = Path("data/splits/splits.json")
+
+MODELS = Path("models")
+TRAINED = MODELS / "trained"
+STUDY = MODELS / "study/journal.log"
+BEST_TRIAL = MODELS / "best_trial.json"
+PACKAGES = MODELS / "packages"
+
+REPORTS = Path("reports")
+SCORES = REPORTS / "scores.json"
+METRICS = REPORTS / "metrics.json"
+PLOTS = REPORTS / "plots"
+RECORDED = REPORTS / "recorded.json"
+REPORT_PAGE = REPORTS / "index.html"
+FIGURES = REPORTS / "figures"
+
+SCRATCH = Path(".geardiag")  # Unfinished work, from which an interrupted stage resumes
+
+
+def checkout_root() -> Path:
+    """The nearest DVC repository. Under `dvc exp run --temp` or `--queue`, that is a scratch copy."""
+    here = Path.cwd()
+    for folder in (here, *here.parents):
+        if (folder / ".dvc" / "config").is_file():
+            return folder
+    raise InputError(
+        f"{here} is not in a geardiag project. Change into one, or make one with `geardiag init DIR`."
+    )
+
+
+def project_root() -> Path:
+    """The real project, which holds the MLflow store."""
+    root = os.environ.get("DVC_ROOT")
+    return Path(root).resolve() if root else checkout_root()

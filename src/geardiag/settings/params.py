@@ -1,0 +1,84 @@
+"""params.yaml as a whole."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ValidationError, model_validator
+from ruamel.yaml import YAML, YAMLError  # Unlike PyYAML, it reads 1e-5 as DVC does.
+
+from geardiag.errors import InputError
+from geardiag.settings.recordings import Recordings
+from geardiag.settings.section import Section
+from geardiag.settings.sections import (
+    Augment,
+    Baseline,
+    Dataset,
+    Evaluate,
+    Name,
+    Network,
+    Promotion,
+    Search,
+    Simulate,
+    Split,
+    Tracking,
+    Train,
+)
+
+DATASETS = {"A": ("displacement",), "B": ("system_pressure", "right_pressure", "left_pressure"), "all": None}
+DEFAULT_MODEL = "gear-diagnosis"
+SEARCHED = "searched"  # The name under which the search's best trial is trained
+
+
+class Params(Section):
+    simulate: Simulate | None = None
+    recordings: Recordings | None = None
+    dataset: Dataset
+    split: Split
+    augment: Augment
+    train: Train
+    networks: dict[Name, Network]
+    baselines: dict[Name, Baseline]
+    search: Search | None = None
+    evaluate: Evaluate
+    tracking: Tracking
+    promotion: Promotion | None = None
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if (self.simulate is None) == (self.recordings is None):
+            raise ValueError("it needs either simulate or recordings")
+        if self.tracking.model and not self.promotion:
+            raise ValueError("tracking.model needs a promotion block")
+        names = [*self.networks, *self.baselines, SEARCHED]
+        if clashes := {name for name in names if names.count(name) > 1}:
+            raise ValueError(f"the name {clashes.pop()} is taken; networks and baselines each need their own")
+        for name in self.search.spaces if self.search else ():
+            if name not in self.networks or self.networks[name].architecture == "CNN":
+                raise ValueError(f"search.spaces.{name} must name a dilated network under networks")
+        return self
+
+    @property
+    def model_names(self) -> list[str]:
+        return [*self.networks, *([SEARCHED] if self.search else []), *self.baselines]
+
+
+def load_params(path: Path) -> Params:
+    try:
+        return Params.model_validate(YAML(typ="safe").load(path))
+    except (OSError, YAMLError) as error:
+        raise InputError(f"Cannot read {path.name}: {error}") from error
+    except ValidationError as error:
+        problems = "\n".join(f"  {_describe(problem)}" for problem in error.errors())
+        raise InputError(f"{path.name} is not valid:\n{problems}") from error
+
+
+def _describe(problem: Any) -> str:
+    name = ".".join(str(part) for part in problem["loc"]) or "the file"
+    match problem["type"]:
+        case "extra_forbidden":
+            return f"{name}: no such parameter"
+        case "missing":
+            return f"{name}: missing"
+        case "value_error":
+            return f"{name}: {problem['ctx']['error']}"
+    return f"{name}: {problem['msg']}, not {problem['input']!r}"

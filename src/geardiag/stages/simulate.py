@@ -1,0 +1,46 @@
+"""The cycles to learn from, and separately seeded ones to calibrate and score on."""
+
+from pathlib import Path
+
+import numpy as np
+
+from geardiag.cycles.simulated import as_table, without_noise
+from geardiag.cycles.table import write_table
+from geardiag.plant.parameters import Plant, load_plant
+from geardiag.plant.simulation import CycleSet, simulate_set
+from geardiag.plant.unseen import UNSEEN_KINDS, simulate_unseen
+from geardiag.settings.layout import CALIBRATION, CYCLES, FURTHER, NOISELESS, UNSEEN
+from geardiag.settings.params import Params
+from geardiag.settings.sections import Simulate
+from geardiag.stages.progress import Progress
+
+STREAMS = 4  # Seeds that one `simulate.seed` stands for, so that no two settings share a cycle
+
+
+def run(params: Params) -> None:
+    assert params.simulate
+    settings, regime = params.simulate, params.simulate.regime
+    plant = load_plant(Path(settings.plant))
+    first = STREAMS * settings.seed
+    for path, source, count, seed in (
+        (CYCLES, plant, settings.cycles, first),
+        (FURTHER, plant, settings.further_cycles, first + 1),
+        (NOISELESS, without_noise(plant, regime), settings.further_cycles, first + 1),
+        (CALIBRATION, plant, settings.calibration_cycles, first + 2),
+    ):
+        cycles = simulate_set(source, regime, count, seed, on_progress=Progress(str(path), count).advance)
+        write_table(as_table(cycles, plant, regime, path.stem), path)
+    if settings.unseen_cycles:
+        write_table(as_table(_unseen(plant, settings, first + 3), plant, regime, UNSEEN.stem), UNSEEN)
+
+
+def _unseen(plant: Plant, settings: Simulate, seed: int) -> CycleSet:
+    progress = Progress(str(UNSEEN), settings.unseen_cycles * len(UNSEEN_KINDS))
+    sets = [
+        simulate_unseen(
+            plant, kind, settings.unseen_cycles, seed, settings.regime, on_progress=progress.advance
+        )
+        for kind in UNSEEN_KINDS
+    ]
+    truth = {key: np.concatenate([each.truth[key] for each in sets]) for key in sets[0].truth}
+    return CycleSet(np.concatenate([each.signals for each in sets]), truth)

@@ -1,0 +1,58 @@
+"""The one source of every pipeline: a new project's, this repository's and its studies'."""
+
+import json
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+FOLDER = Path(str(files(__name__)))
+PLANT = Path("data/plant")
+FIXED_FILES = {  # Each is stored without its leading dot, so that no tool acts on it here.
+    "dvc_config": ".dvc/config",
+    "dvc_gitignore": ".dvc/.gitignore",
+    "dvcignore": ".dvcignore",
+    "gitattributes": ".gitattributes",
+    "gitignore": ".gitignore",
+    "mlruns_readme.md": "mlruns/README.md",
+}
+
+_environment = Environment(
+    loader=PackageLoader(__name__, "."),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+_environment.filters["yaml"] = lambda value: json.dumps(value, ensure_ascii=False)  # JSON is YAML.
+
+
+def pipeline(
+    source: str | None = None, inputs: list[str] | None = None, search: bool = True, report: str = "report"
+) -> str:
+    """dvc.yaml. `source` is the path to the package's code, if stages depend on it; `inputs` are recordings."""
+    escaped = [path.replace("${", r"\${") for path in inputs or []]
+    return _environment.get_template("dvc.yaml.jinja").render(
+        source=source, inputs=escaped, search=search, report=report
+    )
+
+
+def project_files(recordings: dict[str, Any] | None = None, **pipeline_options: Any) -> dict[str, str]:
+    """By path, the files that make a project. It simulates unless given a `recordings` block."""
+    texts = {
+        path: (FOLDER / "files" / name).read_text(encoding="utf-8") for name, path in FIXED_FILES.items()
+    }
+    texts["dvc.yaml"] = pipeline(**pipeline_options)
+    texts["params.yaml"] = _environment.get_template("params.yaml.jinja").render(recordings=recordings)
+    if recordings is None:
+        plant = sorted((FOLDER / "plant").glob("*.toml"))
+        texts |= {(PLANT / file.name).as_posix(): file.read_text(encoding="utf-8") for file in plant}
+    return texts
+
+
+def repository_files() -> dict[str, str]:
+    return project_files(source="src/geardiag") | {
+        "studies/paper/dvc.yaml": pipeline("../../src/geardiag", search=False, report="paper"),
+        "studies/wear/dvc.yaml": pipeline("../../src/geardiag", search=False),
+    }

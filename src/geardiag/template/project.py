@@ -1,0 +1,73 @@
+"""Make a new project."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from geardiag.errors import InputError
+from geardiag.settings.recordings import Recordings
+from geardiag.template import FOLDER, PLANT, project_files
+
+
+def create_project(folder: Path, recordings: Recordings | None = None, files: Sequence[Path] = ()) -> None:
+    """`files` are the recordings' files, which stay where they are."""
+    folder = folder.resolve()
+    texts = project_files() if recordings is None else _recordings_project(folder, recordings, files)
+    texts["README.md"] = (FOLDER / "files/project_readme.md").read_text(encoding="utf-8")
+    refuse_clashes(folder, [*texts, "data/raw", "models", "reports"])
+    write_files(folder, texts)
+    subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
+    if recordings is None:
+        hash_plant(folder)
+
+
+def refuse_clashes(folder: Path, paths: Sequence[str]) -> None:
+    if clashes := [path for path in paths if (folder / path).exists()]:
+        raise InputError(
+            f"{folder} already has {', '.join(clashes)}. Choose another folder; nothing was written."
+        )
+
+
+def write_files(folder: Path, texts: Mapping[str, str]) -> None:
+    for path, text in texts.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(text, encoding="utf-8", newline="\n")
+
+
+def hash_plant(folder: Path) -> None:
+    """With `cache: false`, so that git holds the files and a fresh clone needs no `dvc pull`."""
+    (folder / "data.dvc").write_text(f"outs:\n- path: {PLANT.as_posix()}\n  hash: md5\n  cache: false\n")
+    subprocess.run(
+        [sys.executable, "-m", "dvc", "commit", "--force", "--quiet", "data.dvc"], cwd=folder, check=True
+    )
+
+
+def _recordings_project(folder: Path, recordings: Recordings, files: Sequence[Path]) -> dict[str, str]:
+    def relative(path: Path) -> str:
+        return Path(os.path.relpath(path, folder)).as_posix()
+
+    labels = recordings.labels.parent.resolve() / recordings.labels.name
+    inputs = sorted({relative(_watched(file, labels, folder)) for file in files})
+    block = recordings.model_dump(mode="json") | {"labels": relative(labels)}
+    texts = project_files(block, inputs=inputs)
+    inside = [path for path in inputs if not path.startswith("../")]
+    texts[".gitignore"] += "".join(f"/{_literal(path)}\n" for path in inside)
+    return texts
+
+
+def _watched(file: Path, labels: Path, project: Path) -> Path:
+    """The widest folder round a file that DVC can watch for new recordings: never one that holds the project."""
+    file = file.parent.resolve() / file.name
+    top = labels.resolve() if labels.is_dir() else labels.parent
+    within = [parent for parent in file.parents if parent.is_relative_to(top)] or [file.parent]
+    if labels.is_file() and file == labels:
+        return file
+    if labels.is_file() and len(within) > 1:
+        within.pop()  # The sheet's own folder may hold much else.
+    return next((parent for parent in reversed(within) if not project.is_relative_to(parent)), file)
+
+
+def _literal(path: str) -> str:
+    return "".join(f"\\{character}" if character in "\\*?[ " else character for character in path)

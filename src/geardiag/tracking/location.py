@@ -1,0 +1,114 @@
+"""Where the MLflow store is, and the upkeep of a local one. Nothing here pays for importing MLflow."""
+
+import os
+import sqlite3
+import urllib.error
+import urllib.request
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from filelock import FileLock
+
+from geardiag.errors import StoreError
+from geardiag.settings.layout import SCRATCH
+
+URI_VARIABLE = "MLFLOW_TRACKING_URI"
+ARTIFACTS_TAG = "geardiag.artifacts"  # On each experiment: the folder under which its paths were stored
+ANSWER_SECONDS = 5
+BUSY_SECONDS = 60
+
+_PATH_COLUMNS = (
+    ("experiments", "artifact_location"),
+    ("experiment_tags", "value"),
+    ("runs", "artifact_uri"),
+    ("logged_models", "artifact_location"),
+    ("model_versions", "storage_location"),
+)
+
+
+@dataclass(frozen=True)
+class Location:
+    """A project's own mlflow.db and mlruns/, unless MLFLOW_TRACKING_URI names a server."""
+
+    root: Path
+
+    @property
+    def server(self) -> str | None:
+        uri = os.environ.get(URI_VARIABLE, "")
+        if uri.startswith(("http://", "https://")):
+            return uri.rstrip("/")
+        if uri and Path(uri.removeprefix("sqlite:///")).resolve() != self.database:
+            raise StoreError(
+                f"{URI_VARIABLE} must be an http(s) address, or unset for the project's own store."
+            )
+        return None
+
+    @property
+    def server_without_credentials(self) -> str:
+        parts = urlsplit(self.server or "")
+        return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+
+    @property
+    def database(self) -> Path:
+        return self.root / "mlflow.db"
+
+    @property
+    def artifacts(self) -> str:
+        return (self.root / "mlruns").as_uri()
+
+    @property
+    def uri(self) -> str:
+        return self.server or sqlite_uri(self.database)
+
+    def lock(self) -> FileLock:
+        """Held by whoever creates the database, or looks something up in order to create it."""
+        return FileLock(self.root / SCRATCH / "store.lock", is_singleton=True)
+
+    def check_server(self) -> None:
+        address = self.server_without_credentials
+        try:
+            urllib.request.urlopen(f"{address}/health", timeout=ANSWER_SECONDS).close()
+        except urllib.error.HTTPError:
+            return  # It answers, if only to ask for credentials.
+        except OSError as error:
+            raise StoreError(
+                f"Cannot reach the MLflow server at {address} ({URI_VARIABLE}): {error}"
+            ) from None
+
+    def follow_move(self) -> None:
+        """MLflow stores absolute paths, so a moved project would lose its models, and a copy write into the original."""
+        stale = self._query(
+            "SELECT DISTINCT value FROM experiment_tags WHERE key = ? AND value != ?",
+            ARTIFACTS_TAG,
+            self.artifacts,
+        )
+        for (old,) in stale:
+            with closing(sqlite3.connect(self.database, timeout=BUSY_SECONDS)) as database, database:
+                for table, column in _PATH_COLUMNS:
+                    database.execute(
+                        f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                        f"WHERE substr({column} || '/', 1, length(:old) + 1) = :old || '/'",
+                        {"old": old, "new": self.artifacts},
+                    )
+
+    def holds_run(self, tag: str, value: str) -> bool:
+        return bool(self._query("SELECT 1 FROM tags WHERE key = ? AND value = ?", tag, value))
+
+    def _query(self, statement: str, *values: str) -> list[tuple[str]]:
+        if not self.database.exists():
+            return []
+        try:
+            with closing(sqlite3.connect(self.database, timeout=BUSY_SECONDS)) as database:
+                return database.execute(statement, values).fetchall()
+        except sqlite3.DatabaseError as error:
+            raise StoreError(
+                f"Cannot read {self.database}: {error}. If it is damaged, move it away, and `dvc repro` "
+                "records the current models in a new one."
+            ) from error
+
+
+def sqlite_uri(path: Path) -> str:
+    escaped = path.as_posix().replace("%", "%25").replace("?", "%3F")
+    return f"sqlite:///{escaped}"

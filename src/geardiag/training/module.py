@@ -1,0 +1,104 @@
+"""The one Lightning module: any of the networks, on any list of targets."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from pytorch_lightning import LightningModule
+from torch import Tensor, nn
+from torch.nn import functional
+
+from geardiag.inference.answers import COVERAGE
+from geardiag.inference.task import Target, output_slices
+from geardiag.networks import ARCHITECTURES
+from geardiag.settings.sections import Network
+from geardiag.training.data import TrainingData, balancing_weights
+
+QUANTILES = ((1 - COVERAGE) / 2, 0.5, (1 + COVERAGE) / 2)
+LARGEST_DEVIATION = 50  # Scaled inputs stop here, so that a wild reading cannot overflow.
+
+Batch = Sequence[Tensor]
+
+
+class ScaledNetwork(nn.Module):
+    """A network that takes signals in their own units."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, recipe: Network, data: TrainingData) -> None:
+        super().__init__()
+        _, channels, length = data.train.signals.shape
+        outputs = sum(target.width for target in data.targets)
+        self.network = ARCHITECTURES[recipe.architecture](channels, length, outputs, **recipe.options)
+        for name, values in zip(("mean", "deviation"), data.scaling, strict=True):
+            self.register_buffer(name, torch.tensor(values, dtype=torch.float32)[:, None])
+
+    def scale(self, signals: Tensor) -> Tensor:
+        return ((signals - self.mean) / self.deviation).clamp(-LARGEST_DEVIATION, LARGEST_DEVIATION)
+
+    def forward(self, signals: Tensor) -> Tensor:
+        return self.network(self.scale(signals))
+
+    @torch.no_grad()
+    def predict(self, signals: np.ndarray) -> np.ndarray:
+        self.eval()
+        return torch.cat([self(batch) for batch in torch.tensor(signals).split(32)]).numpy()
+
+
+class DiagnosisModule(LightningModule):
+    def __init__(self, recipe: Network, data: TrainingData) -> None:
+        super().__init__()
+        self.recipe, self.targets = recipe, data.targets
+        self.model = ScaledNetwork(recipe, data)
+        self._class_weights = {
+            target.name: torch.tensor(balancing_weights(labels, len(target.classes)), dtype=torch.float32)
+            for target, labels in zip(data.targets, data.train.labels.T, strict=True)
+            if target.is_class
+        }
+
+    def forward(self, signals: Tensor) -> Tensor:
+        return self.model(signals)
+
+    def training_step(self, batch: Batch, index: int) -> Tensor:
+        return self._step(batch, "train")
+
+    def validation_step(self, batch: Batch, index: int) -> Tensor:
+        return self._step(batch, "val")
+
+    def configure_optimizers(self) -> Any:
+        rate = self.recipe.learning_rate
+        optimizer = torch.optim.Adam(self.parameters(), rate, fused=True)
+        if self.recipe.schedule == "constant":
+            return optimizer
+        steps = int(self.trainer.estimated_stepping_batches)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, rate, total_steps=steps)
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def _step(self, batch: Batch, section: str) -> Tensor:
+        signals, labels = batch
+        outputs = self(signals).float()
+        parts = zip(self.targets, output_slices(self.targets), labels.T, strict=True)
+        terms = [
+            term for target, part, truth in parts for term in self._terms(target, outputs[:, part], truth)
+        ]
+        means = {name: torch.stack([v for n, v in terms if n == name]).mean() for name in dict(terms)}
+        self.log_dict(
+            {f"{section}/{name}": value for name, value in means.items()},
+            on_step=False,
+            on_epoch=True,
+            batch_size=len(signals),
+            sync_dist=True,
+        )
+        return means["loss"]
+
+    def _terms(self, target: Target, outputs: Tensor, truth: Tensor) -> Iterator[tuple[str, Tensor]]:
+        if target.is_class:
+            weights = self._class_weights[target.name].to(self.device)[truth.long()]
+            yield "loss", (weights * functional.cross_entropy(outputs, truth.long(), reduction="none")).mean()
+            yield "accuracy", (outputs.argmax(dim=1) == truth).float().mean()
+        else:
+            miss, quantiles = truth[:, None] - outputs, outputs.new_tensor(QUANTILES)
+            yield "loss", torch.maximum(quantiles * miss, (quantiles - 1) * miss).sum(dim=1).mean()
+            yield "error", miss[:, 1].abs().mean()
