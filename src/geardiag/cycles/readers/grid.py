@@ -90,7 +90,8 @@ def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
 
 def _stack(rows: Iterator[list[str]]) -> tuple[np.ndarray, np.ndarray]:
     """Ragged rows as one array, and the numbers of those that are not empty."""
-    blocks, height, width = [np.empty((0, 1), TEXT)], 0, 1
+    blocks: list[np.ndarray] = [np.empty((0, 1), TEXT)]
+    height, width = 0, 1
     while block := list(islice(rows, ROWS_AT_ONCE)):
         height, width = height + len(block), max(width, *map(len, block))
         limits.check_size(height * width, limits.MAX_FILE_VALUES, "or more cells")
