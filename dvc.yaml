@@ -180,10 +180,10 @@ stages:
     - src/geardiag/stages/report.py
     - data/version.txt
     outs:
-    - reports/figures
-    - reports/plots
-    - reports/index.html:
+    - reports/figures:
         persist: true
+    - reports/plots
+    - reports/index.html
     metrics:
     - reports/metrics.json
 

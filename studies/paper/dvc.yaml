@@ -133,7 +133,7 @@ stages:
     - figures:
         cache: false
         persist: true
-    - reports/index.html:
+    - reports/figures:
         persist: true
 
   minirocket:

@@ -1,5 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
+import gc
 import signal
 import sys
 
@@ -31,6 +33,9 @@ app.command(hidden=True)(pipeline.stage)
 
 
 def main() -> None:
+    # Sweeping the millions of objects that torch and MLflow import takes a third of a command's start and end.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # So that runs are closed
     try:
         app()

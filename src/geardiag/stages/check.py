@@ -1,12 +1,13 @@
 """Runs first and always: refuse bad parameters before any work, and notice a store that lacks the results."""
 
 import json
+import shutil
 from importlib.metadata import version
 from pathlib import Path
 
 from geardiag.errors import InputError
 from geardiag.plant.parameters import RATE, SAMPLES, load_plant
-from geardiag.settings.layout import RECORDED, REPORT_PAGE, VERSION, project_root
+from geardiag.settings.layout import FIGURES, RECORDED, VERSION, project_root
 from geardiag.settings.params import Params
 from geardiag.settings.sections import Simulate
 from geardiag.tracking.location import Location
@@ -66,4 +67,4 @@ def _check_store(location: Location) -> None:
     same_store = recorded["server"] == location.server_without_credentials
     if not same_store or not (location.server or location.holds_run(RECORDED_TAG, recorded["scores"])):
         RECORDED.unlink()
-        REPORT_PAGE.unlink(missing_ok=True)
+        shutil.rmtree(FIGURES, ignore_errors=True)

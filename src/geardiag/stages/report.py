@@ -1,6 +1,7 @@
 """Draw the figures, attach them to their runs, write the page, and say what to do next."""
 
 import json
+import shutil
 
 from geardiag.cycles.table import read_table
 from geardiag.evaluation.scores import Score
@@ -27,15 +28,15 @@ def run(params: Params) -> None:
     write_metrics(scores, held_out, layout.METRICS)
     write_plots(scores, held_out, candidates, targets, layout.PLOTS)
 
-    layout.FIGURES.mkdir(exist_ok=True)
+    shutil.rmtree(layout.FIGURES, ignore_errors=True)
     overview = _overview(models, held_out, candidates, params)
     confusions = {}
     for name, model in models.items():
         if figure := figures.confusion(name, model[held_out], targets):
             confusions[name] = as_png(figure)
-            _keep(f"confusion_matrix_{name}", confusions[name], candidates[name], experiment)
+            attach_figure(f"confusion_matrix_{name}", confusions[name], candidates[name], experiment)
     for name, png in overview.items():
-        _keep(name, png, candidates[scores["best"]], experiment)
+        attach_figure(name, png, candidates[scores["best"]], experiment)
     page = render_page(
         "report.html",
         scores=scores,
@@ -64,8 +65,9 @@ def _overview(
     return {name: as_png(figure) for name, figure in drawn.items()}
 
 
-def _keep(name: str, png: bytes, candidate: Candidate, experiment: Experiment) -> None:
+def attach_figure(name: str, png: bytes, candidate: Candidate, experiment: Experiment) -> None:
     file = layout.FIGURES / f"{name}.png"
+    file.parent.mkdir(exist_ok=True)
     file.write_bytes(png)
     publish(candidate, experiment).attach(file)
 

@@ -10,13 +10,12 @@ from mlflow.pyfunc.model import PythonModel
 
 
 class Diagnoser(PythonModel):
-    _skip_type_hint_validation = True  # The signature is given, by channel.
-
     def load_context(self, context: Any) -> None:
         self._inference = importlib.import_module(f"{context.model_config['code']}.model")
         self._model = self._inference.Model(Path(context.artifacts["model"]))
 
-    def predict(self, context: Any, model_input: Any, params: Any = None) -> Any:
+    # MLflow would take an annotation of `model_input` for the signature, which is given by channel.
+    def predict(self, context: Any, model_input, params: Any = None):  # type: ignore[no-untyped-def]
         """One row a cycle, with an array for each channel."""
         cycles = []
         for number, row in enumerate(model_input.to_dict("records"), start=1):

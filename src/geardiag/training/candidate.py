@@ -46,6 +46,11 @@ class Candidate:
         return Network(**self.recipe) if self.kind == "network" else Baseline(**self.recipe)
 
     @property
+    def best_epoch(self) -> int | None:
+        """The one whose weights were kept."""
+        return 1 + int(np.nanargmin([epoch["val/loss"] for epoch in self.history])) if self.history else None
+
+    @property
     def segments(self) -> int | None:
         return self.recipe.get("segments")
 
