@@ -2,31 +2,30 @@
 
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from .novelty_features import Features, Measure
 
-BATCH = 64  # Cycles measured at once, to bound memory
+BATCH = 32  # Cycles measured at once, to bound memory
+SORTING_GAIN = 6  # Sorting turns noise into a slope, so it moves the levels more than the outline
 SILENCE = 0.05  # Of a channel's least noise in training; anything quieter is equally silent
 
 
 @dataclass(frozen=True)
 class Clusters:
-    """Gaussian clusters of outlines, each with its own principal axes (probabilistic PCA)."""
+    """Gaussian clusters, each with its own principal axes (probabilistic PCA)."""
 
-    centres: np.ndarray  # (clusters, terms, channels)
-    axes: np.ndarray  # (clusters, terms × channels, rank)
+    centres: np.ndarray  # (clusters, features)
+    axes: np.ndarray  # (clusters, features, rank)
     variances: np.ndarray  # (clusters, rank + 1): along each axis, and last in every other direction
 
-    def distance(self, features: Features) -> np.ndarray:
-        """Mahalanobis distance to the nearest cluster, once all are widened by the cycle's own noise."""
-        clusters, terms, _ = self.centres.shape
-        offsets = features.outline[:, :terms] - self.centres[:, None]
-        squares = squares_along(offsets.reshape(clusters, len(features.outline), -1), self.axes)
-        variances = self.variances[:, None] + features.noise_variance[:, None]
-        return np.sqrt((squares / variances).sum(axis=2).min(axis=0))
+    def distance(self, points: np.ndarray, noise_variance: np.ndarray) -> np.ndarray:
+        """Each cycle's Mahalanobis distance at its best alignment to the nearest cluster, noise included."""
+        squares = squares_along(points - self.centres[:, None, None], self.axes[:, None])
+        variances = self.variances[:, None, None] + noise_variance[:, None, None]
+        return np.sqrt((squares / variances).sum(axis=3).min(axis=(0, 2)))
 
 
 def squares_along(offsets: np.ndarray, axes: np.ndarray) -> np.ndarray:
@@ -36,17 +35,20 @@ def squares_along(offsets: np.ndarray, axes: np.ndarray) -> np.ndarray:
     return np.concatenate([along, left.clip(0)], axis=-1)
 
 
+_PARTS: dict[str, type] = {"measure": Measure, "outline": Clusters, "levels": Clusters}
+
+
 @dataclass(frozen=True)
 class Novelty:
     """A cycle is as strange as the worst of three signs, each as a multiple of its limit.
 
-    Its rough outline is rare among the training cycles; its finer outline fits no cluster of them; or one
-    sensor's noise has stopped while another's goes on.
+    Its outline is rare among the training cycles; its levels fit no cluster of them; or one sensor's noise
+    has stopped while another's goes on.
     """
 
     measure: Measure
-    rough: Clusters
-    fine: Clusters
+    outline: Clusters
+    levels: Clusters
     least_noise: np.ndarray  # By channel, in training. Zero where silence is usual
     limits: np.ndarray
     threshold: float
@@ -59,20 +61,23 @@ class Novelty:
         """(cycles, 3), before the limits apply."""
         signs = np.empty((len(signals), len(self.limits)))
         for start in range(0, len(signals), BATCH):
-            features = self.measure(signals[start : start + BATCH])
-            each = self.rough.distance(features), self.fine.distance(features), self._silence(features)
-            signs[start : start + BATCH] = np.column_stack(each)
+            signs[start : start + BATCH] = self._signs(self.measure(signals[start : start + BATCH]))
         return signs
 
-    def _silence(self, features: Features) -> np.ndarray:
+    def _signs(self, features: Features) -> np.ndarray:
+        outline = self.outline.distance(features.outline, features.noise_variance)
+        levels = self.levels.distance(features.levels, SORTING_GAIN * features.noise_variance)
+        return np.column_stack([outline, levels, self._silence(features.quietest)])
+
+    def _silence(self, quietest: np.ndarray) -> np.ndarray:
         """Near 1 while all sensors are noisy, and also when all are exact."""
         watched = self.least_noise > 0
-        noise = (features.quietest[:, watched] / self.least_noise[watched]).clip(SILENCE, 1)
+        noise = (quietest[:, watched] / self.least_noise[watched]).clip(SILENCE, 1)
         return noise.max(axis=1, initial=SILENCE) / noise.min(axis=1, initial=1)
 
     def save(self, path: Path) -> None:
         arrays = dict(vars(self))
-        for part in ("measure", "rough", "fine"):
+        for part in _PARTS:
             arrays |= {f"{part}.{name}": value for name, value in vars(arrays.pop(part)).items()}
         np.savez(path, **arrays)
 
@@ -80,9 +85,6 @@ class Novelty:
     def load(cls, path: Path) -> Self:
         with np.load(path) as file:
             arrays = {name: array if array.ndim else array.item() for name, array in file.items()}
-        for part, kind in (("measure", Measure), ("rough", Clusters), ("fine", Clusters)):
-            values: dict[str, Any] = {
-                field.name: arrays.pop(f"{part}.{field.name}") for field in fields(kind)
-            }
-            arrays[part] = kind(**values)
+        for part, kind in _PARTS.items():
+            arrays[part] = kind(*(arrays.pop(f"{part}.{field.name}") for field in fields(kind)))
         return cls(**arrays)

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from geardiag.inference.novelty import BATCH, Novelty
-from geardiag.inference.novelty_features import Measure
+from geardiag.inference.novelty_features import CENTRED, Features, Measure
 from geardiag.inference.window import EQUAL_LENGTH_TOLERANCE
 from geardiag.training.augment import Disturbance, add_noise, shift
 from geardiag.training.novelty_clusters import fit_clusters
 
 MOST_CYCLES = 3000  # Of either set; the rest are left out at random
 SHIFTED_COPIES = 6
-ROUGH_TERMS, FINE_TERMS = 6, 12
+TERMS = 7
 MOST_FEATURES = 256  # With many channels, each gets fewer terms
 MOST_CLUSTERS = 48
 CYCLES_PER_CLUSTER = 30
@@ -39,22 +39,26 @@ def _learn(train: np.ndarray, disturb: Disturbance, rng: np.random.Generator) ->
     """No copy gets noise: scoring allows each cycle its own, which keeps the clusters tight for clean ones."""
     measure = _choose_measure(train, disturb)
     move = replace(disturb, noise=0)
-    outlines, quietest = [], []
-    for batch in _batches(train, rng):
-        copies = [measure(move(batch, rng)) for _ in range(SHIFTED_COPIES if move else 1)]
-        outlines.append(np.stack([copy.outline for copy in copies], axis=1))
-        quietest += [copy.quietest for copy in copies]
-    outline = np.concatenate(outlines)
-    clusters = min(max(len(outline) // CYCLES_PER_CLUSTER, 1), MOST_CLUSTERS)
+    batches = [_measure_copies(batch, measure, move, rng) for batch in _batches(train, rng)]
+    features = Features(*map(np.concatenate, zip(*batches, strict=True)))
+    clusters = min(max(len(features.levels) // CYCLES_PER_CLUSTER, 1), MOST_CLUSTERS)
     seed = int(rng.integers(2**32))
     return Novelty(
         measure,
-        rough=fit_clusters(outline[:, :, :ROUGH_TERMS], 1, seed),
-        fine=fit_clusters(outline, clusters, seed),
-        least_noise=np.concatenate(quietest).min(axis=0),
+        outline=fit_clusters(features.outline[:, :, CENTRED], 1, seed),
+        levels=fit_clusters(features.levels[:, :, CENTRED], clusters, seed),
+        least_noise=features.quietest.min(axis=(0, 1)),
         limits=HEADROOM,
         threshold=np.inf,
     )
+
+
+def _measure_copies(
+    cycles: np.ndarray, measure: Measure, move: Disturbance, rng: np.random.Generator
+) -> Features:
+    """Each feature gains a second axis, of copies."""
+    copies = [measure(move(cycles, rng)) for _ in range(SHIFTED_COPIES if move else 1)]
+    return Features(*(np.stack(feature, axis=1) for feature in zip(*copies, strict=True)))
 
 
 def _choose_measure(train: np.ndarray, disturb: Disturbance) -> Measure:
@@ -65,7 +69,7 @@ def _choose_measure(train: np.ndarray, disturb: Disturbance) -> Measure:
     if disturb.noise:
         scale = np.where(disturb.full_scale > 0, disturb.full_scale, scale)
     margin = min(max(disturb.shift, int(EQUAL_LENGTH_TOLERANCE * samples)), samples // 4)
-    terms = min(FINE_TERMS, max(MOST_FEATURES // channels, 1), samples - 2 * margin)
+    terms = min(TERMS, max(MOST_FEATURES // channels, 1))
     return Measure(scale, margin, terms, disturb.noise)
 
 

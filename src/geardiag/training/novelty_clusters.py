@@ -1,4 +1,4 @@
-"""Fit Gaussian clusters to the outlines of cycles, with spreads that hold for fresh cycles."""
+"""Fit Gaussian clusters to the features of cycles, with spreads that hold for fresh cycles."""
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -11,14 +11,14 @@ FEWEST_CYCLES = 10  # A smaller cluster borrows its nearest neighbours
 LEAST_SPREAD = 2.5e-4  # Of a channel's scale
 
 
-def fit_clusters(outlines: np.ndarray, count: int, seed: int) -> Clusters:
-    """`outlines` is (cycles, copies, terms, channels), where the copies of a cycle differ by a shift."""
-    cycles, copies, terms, channels = outlines.shape
-    points = outlines.reshape(cycles * copies, -1)
+def fit_clusters(features: np.ndarray, count: int, seed: int) -> Clusters:
+    """`features` is (cycles, copies, features), where the copies of a cycle differ by a shift."""
+    cycles, copies, _ = features.shape
+    points = features.reshape(cycles * copies, -1)
     source = np.arange(cycles).repeat(copies)
     groups = _group(points, source, count, seed)
     return Clusters(
-        centres=np.stack([points[group].mean(axis=0).reshape(terms, channels) for group in groups]),
+        centres=np.stack([points[group].mean(axis=0) for group in groups]),
         axes=np.stack([_principal_axes(points[group]) for group in groups]),
         variances=np.stack([_held_out_variances(points[group], source[group]) for group in groups]),
     )
