@@ -49,6 +49,7 @@ class Novelty:
     measure: Measure
     outline: Clusters
     levels: Clusters
+    usual_noise_variance: float  # In training. A quieter cycle differs from those by their noise
     least_noise: np.ndarray  # By channel, in training. Zero where silence is usual
     limits: np.ndarray
     threshold: float
@@ -65,8 +66,9 @@ class Novelty:
         return signs
 
     def _signs(self, features: Features) -> np.ndarray:
-        outline = self.outline.distance(features.outline, features.noise_variance)
-        levels = self.levels.distance(features.levels, SORTING_GAIN * features.noise_variance)
+        noise_variance = features.noise_variance.clip(self.usual_noise_variance)
+        outline = self.outline.distance(features.outline, noise_variance)
+        levels = self.levels.distance(features.levels, SORTING_GAIN * noise_variance)
         return np.column_stack([outline, levels, self._silence(features.quietest)])
 
     def _silence(self, quietest: np.ndarray) -> np.ndarray:

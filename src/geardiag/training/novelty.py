@@ -9,16 +9,16 @@ from geardiag.inference.novelty import BATCH, Novelty
 from geardiag.inference.novelty_features import CENTRED, Features, Measure
 from geardiag.inference.window import EQUAL_LENGTH_TOLERANCE
 from geardiag.training.augment import Disturbance, add_noise, shift
-from geardiag.training.novelty_clusters import fit_clusters
+from geardiag.training.novelty_clusters import fit_bulk, fit_clusters
 
 MOST_CYCLES = 3000  # Of either set; the rest are left out at random
 SHIFTED_COPIES = 6
-TERMS = 7
+TERMS = 6
 MOST_FEATURES = 256  # With many channels, each gets fewer terms
 MOST_CLUSTERS = 48
 CYCLES_PER_CLUSTER = 30
 
-FALSE_ALARMS = 0.013  # Under the worst disturbance. The gap to 2% is for the calibration set's own luck
+FALSE_ALARMS = 0.014  # Under the worst disturbance. The gap to 2% is for the calibration set's own luck
 HEADROOM = np.array([1, 1.3, 4])  # Of each sign. Gradual rarity gets most of the false alarms
 TAIL_INDEX = 3  # Of the Pareto tail assumed past the strangest calibration cycle
 
@@ -36,7 +36,7 @@ def fit_novelty(
 
 
 def _learn(train: np.ndarray, disturb: Disturbance, rng: np.random.Generator) -> Novelty:
-    """No copy gets noise: scoring allows each cycle its own, which keeps the clusters tight for clean ones."""
+    """No copy gets noise: each cycle is allowed its own, so clusters stay tight for clean ones."""
     measure = _choose_measure(train, disturb)
     move = replace(disturb, noise=0)
     batches = [_measure_copies(batch, measure, move, rng) for batch in _batches(train, rng)]
@@ -45,8 +45,9 @@ def _learn(train: np.ndarray, disturb: Disturbance, rng: np.random.Generator) ->
     seed = int(rng.integers(2**32))
     return Novelty(
         measure,
-        outline=fit_clusters(features.outline[:, :, CENTRED], 1, seed),
+        outline=fit_bulk(features.outline[:, :, CENTRED], seed),
         levels=fit_clusters(features.levels[:, :, CENTRED], clusters, seed),
+        usual_noise_variance=float(np.median(features.noise_variance)),
         least_noise=features.quietest.min(axis=(0, 1)),
         limits=HEADROOM,
         threshold=np.inf,

@@ -8,6 +8,8 @@ from geardiag.inference.novelty import Clusters, squares_along
 RANK = 40  # The most axes of a cluster
 FOLDS = 5
 FEWEST_CYCLES = 10  # A smaller cluster borrows its nearest neighbours
+RAREST_SHARE = 0.015
+REFITS = 2
 LEAST_SPREAD = 2.5e-4  # Of a channel's scale
 
 
@@ -22,6 +24,16 @@ def fit_clusters(features: np.ndarray, count: int, seed: int) -> Clusters:
         axes=np.stack([_principal_axes(points[group]) for group in groups]),
         variances=np.stack([_held_out_variances(points[group], source[group]) for group in groups]),
     )
+
+
+def fit_bulk(features: np.ndarray, seed: int) -> Clusters:
+    """One Gaussian, refitted without the rarest cycles, which would stretch it over unknown ground."""
+    cycles = len(features)
+    bulk = fit_clusters(features, 1, seed)
+    for _ in range(REFITS):
+        order = np.argsort(bulk.distance(features, np.zeros(cycles)), kind="stable")
+        bulk = fit_clusters(features[np.sort(order[: cycles - int(RAREST_SHARE * cycles)])], 1, seed)
+    return bulk
 
 
 def _group(points: np.ndarray, source: np.ndarray, count: int, seed: int) -> list[np.ndarray]:
