@@ -85,7 +85,7 @@ stages:
   search:
     desc: Search kernel size, dilation growth, depth and learning rate
     cmd: geardiag stage search
-    params: [dataset, augment, train, networks.DDCNN, networks.ResidualNet, search]
+    params: [dataset, augment, train, networks, search]
     deps:
     - data/raw/cycles.parquet
     - data/splits

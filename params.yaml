@@ -31,7 +31,7 @@ networks:
   CNN: {architecture: CNN, epochs: 30, learning_rate: 0.002, kernel_size: null, depth: null}
   DDCNN: {architecture: DDCNN, epochs: 20, learning_rate: 0.0005, kernel_size: null, dilation_growth: 2, depth: null}
   DDCNN2: {architecture: DDCNN2, epochs: 15, learning_rate: 0.0005, kernel_size: null, dilation_growth: 2, depth: null}
-  ResidualNet: {architecture: ResidualNet, epochs: 100, learning_rate: 0.004, kernel_size: 5, dilation_growth: 2, depth: null, width: 32}
+  ResidualNet: {architecture: ResidualNet, epochs: 60, learning_rate: 0.004, kernel_size: 5, dilation_growth: 2, depth: null, width: 32}
 
 baselines:  # On the mean, deviation, minimum and maximum of each channel in equal segments
   LinearDiscriminant: {architecture: LinearDiscriminant, segments: 32}

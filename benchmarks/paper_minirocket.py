@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from peers import run_rockets
 
 from geardiag.cycles.splits import Splits
 from geardiag.cycles.table import read_table
@@ -10,12 +9,12 @@ from geardiag.settings.layout import CYCLES, FURTHER, PARAMS, SPLITS
 from geardiag.settings.params import DATASETS, load_params
 from geardiag.training.data import encode_labels
 
+from peers import run_rockets
+
 
 def measure(dataset: str, seeds: tuple[int, ...]) -> list[dict]:
     table, further = read_table(CYCLES, DATASETS[dataset]), read_table(FURTHER, DATASETS[dataset])
-    labels, further_labels = (
-        encode_labels(each.rows, table.targets).astype(int) for each in (table, further)
-    )
+    labels, further_labels = (encode_labels(each.rows, table.targets).astype(int) for each in (table, further))
     train, test = (Splits.load(SPLITS).positions(table, name) for name in ("train", "test"))
     jobs = [{"model": "MiniRocket", "seed": seed, "train": train, "test": test} for seed in seeds]
     return [
@@ -29,9 +28,7 @@ def measure(dataset: str, seeds: tuple[int, ...]) -> list[dict]:
             "seconds": round(answers["seconds"], 1),
             "run": f"MiniRocket-{dataset}-seed-{seed}",
         }
-        for seed, answers in zip(
-            seeds, run_rockets(table.signals, labels, jobs, further=further.signals), strict=True
-        )
+        for seed, answers in zip(seeds, run_rockets(table.signals, labels, jobs, further=further.signals), strict=True)
     ]
 
 

@@ -25,9 +25,7 @@ def peer_python(name: str) -> Path:
     return python
 
 
-def run_rockets(
-    signals: np.ndarray, labels: np.ndarray, jobs: list[dict], **other_signals: np.ndarray
-) -> list[dict]:
+def run_rockets(signals: np.ndarray, labels: np.ndarray, jobs: list[dict], **other_signals: np.ndarray) -> list[dict]:
     """Each job has a `model`, a `seed` and `train` positions, and scores its `test` positions and `other_signals`.
 
     Returns for each job its `seconds` of fitting, and the (cycles, targets) answers for `test` and each other set.

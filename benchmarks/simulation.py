@@ -50,9 +50,7 @@ def scipy_solver(
 
 def field_gears(plant: Plant) -> Gears:
     streams = [generator(0, index) for index in range(COMPARED_CYCLES)]
-    return [
-        draw_gear(plant, "field", draw_faults(plant, "field", i, rng), rng) for i, rng in enumerate(streams)
-    ]
+    return [draw_gear(plant, "field", draw_faults(plant, "field", i, rng), rng) for i, rng in enumerate(streams)]
 
 
 def signals(gears: Gears, solver: Solver) -> np.ndarray:
@@ -87,9 +85,7 @@ def measure() -> dict[str, float]:
     theirs = {}
     for method in METHODS:
         solvers = (partial(scipy_solver, method, tolerance) for tolerance in TOLERANCES)
-        if solver := next(
-            (each for each in solvers if worst_error(gears, each, reference) <= our_error), None
-        ):
+        if solver := next((each for each in solvers if worst_error(gears, each, reference) <= our_error), None):
             theirs[f"{method.lower()}_ms_per_cycle"] = ms_per_cycle(solver)
     ours = ms_per_cycle(rodas)
     return {

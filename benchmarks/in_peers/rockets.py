@@ -34,9 +34,7 @@ def fit_features(model: str, train: np.ndarray, seed: int) -> tuple[Features, np
             (HydraTransformer(n_jobs=THREADS, random_state=seed), _SparseScaler()),
         ]
     fitted = np.hstack([scaler.fit_transform(transform.fit_transform(train)) for transform, scaler in parts])
-    return lambda x: np.hstack(
-        [scaler.transform(transform.transform(x)) for transform, scaler in parts]
-    ), fitted
+    return lambda x: np.hstack([scaler.transform(transform.transform(x)) for transform, scaler in parts]), fitted
 
 
 def run_job(job: dict, data: dict[str, np.ndarray]) -> dict:

@@ -5,13 +5,7 @@ import pytest
 
 from geardiag.errors import InputError
 from geardiag.plant.simulation import simulate_cycle
-from geardiag.plant.unseen import (
-    HYDRAULIC_KINDS,
-    NEVER_DELAYING_KINDS,
-    SENSOR_KINDS,
-    UNSEEN_KINDS,
-    simulate_unseen,
-)
+from geardiag.plant.unseen import HYDRAULIC_KINDS, NEVER_DELAYING_KINDS, SENSOR_KINDS, UNSEEN_KINDS, simulate_unseen
 
 PRESSURES = ["system_pressure", "right_pressure", "left_pressure"]
 
@@ -35,9 +29,7 @@ def test_the_rest_of_the_gear_is_healthy(plant, kind):
 def test_a_sensor_fault_spoils_just_the_channels_that_it_names(plant, kind):
     exact = replace(plant, regimes={"exact": replace(plant.regimes["ideal"], half_widths={})})
     cycles = simulate_unseen(exact, kind, 20, seed=0, regime="exact")
-    for signals, size, names in zip(
-        cycles.signals, cycles.truth["magnitude"], cycles.truth["channel"], strict=True
-    ):
+    for signals, size, names in zip(cycles.signals, cycles.truth["magnitude"], cycles.truth["channel"], strict=True):
         expected = simulate_cycle(plant).signals
         rows = [1 + PRESSURES.index(name) for name in names.split("+")]
         if kind == "stuck_sensor":

@@ -67,9 +67,7 @@ def test_other_names_are_mapped(stroke, read, signals_of):
     assert_array_equal(read(frame, rename=rename), signals_of(stroke()))
 
 
-@pytest.mark.parametrize(
-    ("unit", "in_a_bar"), [("psi", 14.503774), ("MPA", 0.1), ("Pa", 1e5), ("N/mm2", 0.1)]
-)
+@pytest.mark.parametrize(("unit", "in_a_bar"), [("psi", 14.503774), ("MPA", 0.1), ("Pa", 1e5), ("N/mm2", 0.1)])
 def test_units_are_converted(unit, in_a_bar, stroke, read, signals_of):
     frame = (stroke() * [1000, 1000, in_a_bar]).set_axis(
         ["time [ms]", "displacement (mm)", f"system_pressure [{unit}]"], axis=1
@@ -105,9 +103,7 @@ def test_tdms_channels_keep_their_own_rates_and_units(read, refusal, tmp_path):
 
     path = tmp_path / "a.tdms"
     with TdmsWriter(path) as writer:
-        writer.write_segment(
-            [channel("Displacement", "mm", 20, 1e3), channel("System Pressure", "MPa", 1000, 0.1)]
-        )
+        writer.write_segment([channel("Displacement", "mm", 20, 1e3), channel("System Pressure", "MPa", 1000, 0.1)])
     assert_allclose(read(path)[:, 5:190], np.tile(np.sin(np.arange(5, 190) / 100), (2, 1)), atol=1e-3)
     path.write_bytes(path.read_bytes()[:-800])
     assert "cut short" in refusal(path)

@@ -31,9 +31,7 @@ def labelled(tmp_path, stroke):
 
 @pytest.fixture
 def long_table(stroke):
-    cycles = [
-        stroke(70 + i, i).assign(cycle=i + 1, condition=c, severity=i % 2) for i, c in enumerate(CONDITIONS)
-    ]
+    cycles = [stroke(70 + i, i).assign(cycle=i + 1, condition=c, severity=i % 2) for i, c in enumerate(CONDITIONS)]
     return pd.concat(cycles, ignore_index=True)
 
 
@@ -54,9 +52,7 @@ def problems(labels, **settings):
 
 
 def test_files_with_a_sheet(labelled, stroke, signals_of, channels, tmp_path):
-    sheet = labelled(
-        {2: stroke(90)}, unit=[1, 1, 2, 2, 3, 3], Split=["Train", "val", "TEST", "", "", ""], id=7
-    )
+    sheet = labelled({2: stroke(90)}, unit=[1, 1, 2, 2, 3, 3], Split=["Train", "val", "TEST", "", "", ""], id=7)
     progress = []
     result = ingest(Recordings(labels=sheet, group="Unit"), lambda *counts: progress.append(counts))
     write_table(result.table, tmp_path / "table.parquet")
@@ -94,18 +90,11 @@ def test_labels_become_classes_or_numbers(labelled):
     condition, cooler, gap = ingest(settings).table.targets
     assert condition == Target("condition", ("none", "ok"), "ok")
     assert cooler == Target("cooler", ("3", "20", "100"), "100")
-    assert (gap.unit, gap.best, gap.worst, gap.limit) == (
-        "um",
-        pytest.approx(6000),
-        pytest.approx(1000),
-        2000,
-    )
+    assert (gap.unit, gap.best, gap.worst, gap.limit) == ("um", pytest.approx(6000), pytest.approx(1000), 2000)
 
 
 def test_a_class_of_one_cycle_may_be_a_typing_slip(labelled):
-    result = ingest(
-        Recordings(labels=labelled(condition=["ok", "ok", "seal leak", "seal leak", "Seal_Leak", "ko"]))
-    )
+    result = ingest(Recordings(labels=labelled(condition=["ok", "ok", "seal leak", "seal leak", "Seal_Leak", "ko"])))
     assert result.table.targets[0].classes == ("ko", "ok", "seal leak")
     assert result.notes == ["condition has only one cycle of ko. Check the spelling."]
 
@@ -131,10 +120,7 @@ def test_other_units_and_rates_join_the_usual_ones(labelled, stroke, signals_of)
     other = (stroke(1200, rate=1000) * [1, 1000, 1]).rename(columns={"displacement [m]": "displacement [mm]"})
     result = ingest(Recordings(labels=labelled({0: other})))
     assert_allclose(result.table.cycle(0)[0, 10:-10], signals_of(stroke())[0, 10:-10], atol=1e-3)
-    assert result.notes == [
-        "displacement is converted from mm to m: run0.csv.",
-        "Resampled to 100 Hz: run0.csv.",
-    ]
+    assert result.notes == ["displacement is converted from mm to m: run0.csv.", "Resampled to 100 Hz: run0.csv."]
 
 
 def test_brackets_that_name_a_place_are_no_unit(labelled, stroke):

@@ -92,10 +92,7 @@ def test_time_running_backwards(stroke, refusal):
 
 
 def test_lost_rows_are_a_gap(stroke, refusal):
-    assert (
-        refusal(stroke().drop(range(30, 40)))
-        == "row 32: time goes from 0.29 to 0.4: the recording has a gap."
-    )
+    assert refusal(stroke().drop(range(30, 40))) == "row 32: time goes from 0.29 to 0.4: the recording has a gap."
 
 
 def test_a_clock_too_coarse_for_its_rows(stroke, refusal):

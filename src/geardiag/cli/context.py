@@ -14,11 +14,7 @@ if TYPE_CHECKING:
 def pipeline_folder() -> Path:
     root, here = checkout_root(), Path.cwd()
     return next(
-        (
-            folder
-            for folder in (here, *here.parents)
-            if (folder / PARAMS).is_file() and folder.is_relative_to(root)
-        ),
+        (folder for folder in (here, *here.parents) if (folder / PARAMS).is_file() and folder.is_relative_to(root)),
         root,
     )
 

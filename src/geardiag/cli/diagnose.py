@@ -25,25 +25,20 @@ def diagnose(
     model: Annotated[
         str,
         typer.Option(
-            metavar="URI",
-            help="An alias, a version, models:/NAME@ALIAS, models:/NAME/VERSION, or an exported folder.",
+            metavar="URI", help="An alias, a version, models:/NAME@ALIAS, models:/NAME/VERSION, or an exported folder."
         ),
     ] = "champion",
     as_json: Annotated[bool, typer.Option("--json", help="One JSON object a line.")] = False,
-    report: Annotated[
-        Path | None, typer.Option(metavar="FILE.html", help="Write a page that shows why.")
-    ] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a page that shows why.")] = None,
 ) -> None:
     """Say what is wrong with each cycle. A bad file is named, and the others are still diagnosed."""
     from geardiag.cycles.readers.batch import BadFile, read_cycles
     from geardiag.inference.manifest import RefusedError
 
-    if report and report.suffix.lower() not in (
-        ".html",
-        ".htm",
-    ):  # Or `--report *.csv` would overwrite a recording.
+    if report and report.suffix.lower() not in (".html", ".htm"):  # Or `--report *.csv` would overwrite a recording.
         raise InputError(f"--report needs a file ending in .html, not {report}.")
-    refused, reported = 0, []
+    refused = 0
+    reported: list[Any] = []
     with _open_model(model) as (label, loaded):
         manifest = loaded.manifest
         for cycle in read_cycles(files, manifest.channels, manifest.rate, manifest.rename):
@@ -86,9 +81,7 @@ def _open_model(reference: str) -> Iterator[tuple[str, "Model"]]:
         with registry.download(version) as downloaded:
             yield f"models:/{registry.name}/{version}", Model(downloaded)
     else:
-        raise InputError(
-            f"--model {reference} is neither a models:/ URI nor a folder from `geardiag export`."
-        )
+        raise InputError(f"--model {reference} is neither a models:/ URI nor a folder from `geardiag export`.")
 
 
 def _write_report(path: Path, model: "Model", label: str, cycles: list[Any]) -> None:

@@ -12,13 +12,8 @@ CREDENTIALS = re.compile(r"(?<=://)[^/@\s]+@")
 
 
 def explain_failure(error: Exception) -> GeardiagError | None:
-    if any(
-        DISK_FULL.search(str(cause)) or getattr(cause, "errno", None) == errno.ENOSPC
-        for cause in _causes(error)
-    ):
-        return GeardiagError(
-            "The disk is full. Free some space and run the command again; finished work is kept."
-        )
+    if any(DISK_FULL.search(str(cause)) or getattr(cause, "errno", None) == errno.ENOSPC for cause in _causes(error)):
+        return GeardiagError("The disk is full. Free some space and run the command again; finished work is kept.")
     if isinstance(error, GeardiagError):
         return error
     if isinstance(error, OSError) and error.filename:

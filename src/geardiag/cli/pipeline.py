@@ -46,9 +46,7 @@ def worker() -> None:
     if params.search is None:
         raise InputError("params.yaml has no search.")
     if not (CYCLES.exists() and SPLITS.exists()):
-        raise InputError(
-            "A worker needs the cycles and their splits. Run `dvc pull` or `dvc repro split` first."
-        )
+        raise InputError("A worker needs the cycles and their splits. Run `dvc pull` or `dvc repro split` first.")
 
     from geardiag.stages.search import TrackedSearch
 
@@ -59,12 +57,8 @@ def worker() -> None:
 def _use_the_checkouts_code() -> None:
     """An editable install points at one folder, but a queued experiment or a copied project has its own code."""
     source = checkout_root() / "src"
-    if (source / "geardiag/__main__.py").is_file() and not Path(geardiag.__file__).parent.samefile(
-        source / "geardiag"
-    ):
+    if (source / "geardiag/__main__.py").is_file() and not Path(geardiag.__file__).parent.samefile(source / "geardiag"):
         path = os.pathsep.join(filter(None, [str(source), os.environ.get("PYTHONPATH")]))
         os.execve(
-            sys.executable,
-            [sys.executable, "-P", "-m", "geardiag", *sys.argv[1:]],
-            os.environ | {"PYTHONPATH": path},
+            sys.executable, [sys.executable, "-P", "-m", "geardiag", *sys.argv[1:]], os.environ | {"PYTHONPATH": path}
         )

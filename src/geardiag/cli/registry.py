@@ -18,20 +18,14 @@ def models() -> None:
     registry = open_registry()
     registry.resolve("latest")
     aliases, versions = registry.aliases(), registry.versions()
-    scores = [
-        key
-        for key in ("validation_accuracy", "test_accuracy", "further_accuracy")
-        if key in versions[-1].tags
-    ]
+    scores = [key for key in ("validation_accuracy", "test_accuracy", "further_accuracy") if key in versions[-1].tags]
     print(registry.name)
     _print_table(
         ["version", "aliases", "architecture", *(key.removesuffix("_accuracy") for key in scores)],
         [
             [
                 str(version.version),
-                " ".join(
-                    alias for alias, target in sorted(aliases.items()) if target == str(version.version)
-                ),
+                " ".join(alias for alias, target in sorted(aliases.items()) if target == str(version.version)),
                 version.tags.get("architecture", ""),
                 *(f"{float(version.tags[key]):.1%}" if key in version.tags else "" for key in scores),
             ]
@@ -39,20 +33,14 @@ def models() -> None:
         ],
     )
     standing = registry.standing()
-    print(
-        f"\nThe champion is version {aliases['champion']} ({standing})."
-        if standing
-        else "\nThere is no champion."
-    )
+    print(f"\nThe champion is version {aliases['champion']} ({standing})." if standing else "\nThere is no champion.")
     for event in registry.history():
         print(f"  {event.when}  version {event.version} {event.action} by {event.who}: {event.why}")
 
 
 def promote(
     version: Annotated[str, typer.Argument(help="A number or an alias.")] = "challenger",
-    force: Annotated[
-        bool, typer.Option("--force", help="Promote it whatever the gate says. Needs --reason.")
-    ] = False,
+    force: Annotated[bool, typer.Option("--force", help="Promote it whatever the gate says. Needs --reason.")] = False,
     reason: Reason = "",
 ) -> None:
     """Make a version champion, if it clears the floors and is no worse than the champion."""

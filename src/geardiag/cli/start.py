@@ -16,8 +16,7 @@ if TYPE_CHECKING:
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
     recordings: Annotated[
-        Path | None,
-        typer.Option(metavar="LABELS", help="A label sheet, a long table, or a folder of class folders."),
+        Path | None, typer.Option(metavar="LABELS", help="A label sheet, a long table, or a folder of class folders.")
     ] = None,
     target: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="What to diagnose. Repeat it for several.")
@@ -40,9 +39,8 @@ def init(
         raise InputError("--target, --group and --rename go with --recordings.")
     else:
         create_project(folder)
-    print(
-        f"Made {folder}. Next:\n  cd {shlex.quote(str(folder))}\n  git add . && git commit -m 'Start the project'\n  dvc repro"
-    )
+    steps = [f"cd {shlex.quote(str(folder))}", "git add . && git commit -m 'Start the project'", "dvc repro"]
+    print("\n  ".join([f"Made {folder}. Next:", *steps]))
 
 
 def simulate(
@@ -68,8 +66,7 @@ def simulate(
     np.savetxt(output, columns, ["%.2f", *["%.9g"] * len(CHANNELS)], ",", header=header, comments="")
     travels = {"Retraction": cycle.retraction_time, "extension": cycle.extension_time}
     times = ", ".join(
-        f"{name} {f'{time:.2f} s' if np.isfinite(time) else 'not completed'}"
-        for name, time in travels.items()
+        f"{name} {f'{time:.2f} s' if np.isfinite(time) else 'not completed'}" for name, time in travels.items()
     )
     print(f"Wrote {output}. {times}.")
 

@@ -34,7 +34,5 @@ def _describe(table: CycleTable) -> list[str]:
     ]
     for target in table.targets:
         counts = Counter(table.rows[target.name])
-        lines.append(
-            f"Target {target.name}: " + ", ".join(f"{name} ({counts[name]})" for name in target.classes)
-        )
+        lines.append(f"Target {target.name}: " + ", ".join(f"{name} ({counts[name]})" for name in target.classes))
     return lines

@@ -19,9 +19,7 @@ def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
     experiment = Store(location).experiment(current_params().tracking.experiment)
 
     def print_links(address: str) -> None:
-        links = {title: view_link(experiment, view) for view, title in TITLES.items()} | {
-            "Registry": "/#/models"
-        }
+        links = {title: view_link(experiment, view) for view, title in TITLES.items()} | {"Registry": "/#/models"}
         print("\n".join(f"{title:16} {address}{link}" for title, link in links.items()), flush=True)
 
     if location.server:

@@ -31,7 +31,5 @@ def leave_out_folds(table: CycleTable, column: str) -> np.ndarray:
         raise InputError(f"evaluate.leave_out: the cycles have no column {column!r}.")
     fold_of, values = pd.factorize(table.rows[column], use_na_sentinel=False)
     if not 2 <= len(values) <= MOST_FOLDS:
-        raise InputError(
-            f"evaluate.leave_out: {column} has {len(values)} values; it needs 2 to {MOST_FOLDS}."
-        )
+        raise InputError(f"evaluate.leave_out: {column} has {len(values)} values; it needs 2 to {MOST_FOLDS}.")
     return pd.Series(fold_of).groupby(table.rows["hash"]).transform("min").to_numpy()

@@ -9,9 +9,7 @@ from geardiag.inference.task import Channel, Target
 from geardiag.plant.parameters import CHANNELS, RATE, Plant
 from geardiag.plant.simulation import CycleSet
 
-GROSS_FAULT = (
-    "pump_leak"  # Past the paper's limit for it the gear hardly moves, so other faults leave no trace.
-)
+GROSS_FAULT = "pump_leak"  # Past the paper's limit for it the gear hardly moves, so other faults leave no trace.
 
 
 def targets_of(plant: Plant, regime: str) -> tuple[Target, ...]:
@@ -20,9 +18,7 @@ def targets_of(plant: Plant, regime: str) -> tuple[Target, ...]:
         return (Target("condition", plant.conditions, healthy_class="normal"),)
     hiding = {GROSS_FAULT: plant.paper_faults[GROSS_FAULT].limit}
     return tuple(
-        Target(
-            name, unit=f.unit, best=f.best, worst=f.worst, limit=f.limit, hides_others_beyond=hiding.get(name)
-        )
+        Target(name, unit=f.unit, best=f.best, worst=f.worst, limit=f.limit, hides_others_beyond=hiding.get(name))
         for name, f in plant.faults_in(regime).items()
     )
 

@@ -56,10 +56,7 @@ def split_cycles(table: CycleTable, settings: Split, earlier: Splits | None = No
             method = "as the label sheet's split column says"
     caveats += _check_classes(table, chosen)
     return Splits(
-        dict(zip(table.rows["hash"], np.take(NAMES, chosen).tolist(), strict=True)),
-        method,
-        caveats,
-        made_with,
+        dict(zip(table.rows["hash"], np.take(NAMES, chosen).tolist(), strict=True)), method, caveats, made_with
     )
 
 
@@ -69,9 +66,7 @@ def _split_simulated(table: CycleTable, shares: np.ndarray, seed: int) -> np.nda
     for stratum, members in enumerate(class_matrix(table).T):
         blocks = -(-members.sum() // SHUFFLED_TOGETHER)
         pattern = _apportion(blocks * SHUFFLED_TOGETHER, shares).reshape(blocks, -1)
-        shuffled = [
-            np.random.default_rng([seed, stratum, n]).permutation(block) for n, block in enumerate(pattern)
-        ]
+        shuffled = [np.random.default_rng([seed, stratum, n]).permutation(block) for n, block in enumerate(pattern)]
         chosen[members] = np.concatenate(shuffled)[: members.sum()]
     return chosen
 
@@ -99,17 +94,13 @@ def _fixed_splits(rows: pd.DataFrame, units: Units, kept: dict[str, str]) -> np.
             )
         stated = given.transform("min")
         if stated.notna().all() and not (stated == VALIDATION).any():
-            stated = stated.mask(
-                stated == TRAIN
-            )  # The sheet names no validation cycles, so they come from these.
+            stated = stated.mask(stated == TRAIN)  # The sheet names no validation cycles, so they come from these.
             fixed = fixed.mask(fixed == TEST)
         fixed = stated.fillna(fixed)
     return fixed.fillna(OPEN).to_numpy(int, copy=True)
 
 
-def _split_recorded(
-    table: CycleTable, units: Units, chosen: np.ndarray, shares: np.ndarray, seed: int
-) -> np.ndarray:
+def _split_recorded(table: CycleTable, units: Units, chosen: np.ndarray, shares: np.ndarray, seed: int) -> np.ndarray:
     classes = class_matrix(table)
     if "split" in table.rows and table.rows["split"].isin(NAMES).all():
         shares = shares * [1, 1, 0] / shares[:TEST].sum()
@@ -155,16 +146,12 @@ def _check_classes(table: CycleTable, chosen: np.ndarray) -> list[str]:
     """Refuse splits that nothing can be learned or measured on. Returns caveats about thin ones."""
     for split, name in enumerate(NAMES):
         if not (chosen == split).any():
-            raise InputError(
-                f"No cycle is left for the {name} split. Each class needs at least 3 different cycles."
-            )
+            raise InputError(f"No cycle is left for the {name} split. Each class needs at least 3 different cycles.")
     caveats = []
     for target in table.targets:
         present = [set(table.rows[target.name][chosen == split]) for split in range(len(NAMES))]
         if unlearned := [name for name in target.classes if name not in present[TRAIN]]:
             raise InputError(f"No training cycle has the {target.name} {', '.join(unlearned)}.")
         if untested := [name for name in target.classes if name not in present[TEST]]:
-            caveats.append(
-                f"No test cycle has the {target.name} {', '.join(untested)}, so the score omits it."
-            )
+            caveats.append(f"No test cycle has the {target.name} {', '.join(untested)}, so the score omits it.")
     return caveats

@@ -10,10 +10,8 @@ from geardiag.evaluation.scores import Score, score
 from geardiag.inference.answers import decode
 from geardiag.inference.graph import Graph
 from geardiag.settings.sections import Baseline, Network, Train
-from geardiag.training.baselines import fit_baseline
 from geardiag.training.candidate import Predictor
 from geardiag.training.data import TrainingData, encode_labels
-from geardiag.training.fit import fit_network
 
 
 def cross_validate(
@@ -36,10 +34,15 @@ def cross_validate(
 
 
 def _refit(recipe: Network | Baseline, data: TrainingData, settings: Train) -> Predictor:
+    """Its imports are slow, and most evaluations have no folds."""
     seed = settings.seeds[0]
     with TemporaryDirectory() as folder:
         path = Path(folder) / "fitted"
         if isinstance(recipe, Network):
+            from geardiag.training.fit import fit_network
+
             return fit_network(recipe, data, settings, seed, path, keep_last=True).model.predict
+        from geardiag.training.baselines import fit_baseline
+
         path.write_bytes(fit_baseline(recipe, data, seed))
         return Graph(path, recipe.segments)

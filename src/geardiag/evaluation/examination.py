@@ -8,13 +8,7 @@ import numpy as np
 
 from geardiag.cycles.table import CycleTable
 from geardiag.evaluation.calibration import calibrate
-from geardiag.evaluation.robustness import (
-    MOST_FAMILIAR_NOISE,
-    Answerer,
-    UnseenFaults,
-    noisy_copies,
-    shifted_copy,
-)
+from geardiag.evaluation.robustness import MOST_FAMILIAR_NOISE, Answerer, UnseenFaults, noisy_copies, shifted_copy
 from geardiag.evaluation.scores import Score, score, score_wear, share, wholly_right
 from geardiag.inference.answers import Answers, NumberAnswers, decode
 from geardiag.inference.novelty import Novelty
@@ -63,9 +57,7 @@ class Examination:
             "selection_loss": score_on(self._data.validation)["loss"],
             "validation": score_on(self._validation),
             "test": score_on(self._data.frame(self._held_out.test)),
-            "noise": {
-                level: score_on(Examples(noisy, self._quiet.labels)) for level, noisy in self._noisy_copies()
-            },
+            "noise": {level: score_on(Examples(noisy, self._quiet.labels)) for level, noisy in self._noisy_copies()},
         }
         if self._held_out.further:
             scores |= self._score_further(answer, self._held_out.further)
@@ -83,9 +75,7 @@ class Examination:
         if self._shift:
             familiar["shifted"] = self.novelty.score(shifted_copy(self._fresh, self._shift))
         return {
-            "false_alarms": {
-                name: share(scores > self.novelty.threshold) for name, scores in familiar.items()
-            },
+            "false_alarms": {name: share(scores > self.novelty.threshold) for name, scores in familiar.items()},
             "unseen": self._unseen.by_kind(np.concatenate([*familiar.values()])) if self._unseen else {},
         }
 

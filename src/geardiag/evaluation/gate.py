@@ -43,23 +43,16 @@ class _Sitting:
     def error(self) -> float | None:
         """The mean over number targets, in their own units relative to their spans."""
         pairs = zip(self.answers, self.labels.T, strict=True)
-        errors = [
-            np.abs(each.middle - truth).mean() for each, truth in pairs if isinstance(each, NumberAnswers)
-        ]
+        errors = [np.abs(each.middle - truth).mean() for each, truth in pairs if isinstance(each, NumberAnswers)]
         return float(np.mean(errors)) if errors else None
 
 
-def run_gate(
-    challenger: Model, champion: Model | None, tables: Sequence[Path], floors: Promotion
-) -> list[Check]:
+def run_gate(challenger: Model, champion: Model | None, tables: Sequence[Path], floors: Promotion) -> list[Check]:
     learned = challenger.learned_from | (champion.learned_from if champion else set())
     count = len(set(pd.concat(read_table(path, []).rows["hash"] for path in tables)) - learned)
     checks = [
         Check(
-            "cycles that neither model learned from",
-            str(count),
-            f"≥ {floors.min_cycles}",
-            count >= floors.min_cycles,
+            "cycles that neither model learned from", str(count), f"≥ {floors.min_cycles}", count >= floors.min_cycles
         )
     ]
     if not checks[0].passed:
@@ -72,10 +65,7 @@ def run_gate(
         return [*checks, Check("reads today's data", f"no: {error}", "yes", passed=False)]
     scores = score(sitting.answers, sitting.labels)["targets"]
     for target, truth in zip(challenger.manifest.targets, sitting.labels.T, strict=True):
-        checks += [
-            _beats_guessing(target, scores[target.name], truth),
-            *_floors(target, scores[target.name], floors),
-        ]
+        checks += [_beats_guessing(target, scores[target.name], truth), *_floors(target, scores[target.name], floors)]
     if champion:
         try:
             checks.append(_paired(sitting, _sit(champion, tables, learned)))
@@ -89,9 +79,7 @@ def _sit(model: Model, tables: Sequence[Path], learned: set[str]) -> _Sitting:
     seen = set(learned)
     for path in tables:
         table = read_table(path, [channel.name for channel in manifest.channels])
-        if table.rate != manifest.rate or [c.unit for c in table.channels] != [
-            c.unit for c in manifest.channels
-        ]:
+        if table.rate != manifest.rate or [c.unit for c in table.channels] != [c.unit for c in manifest.channels]:
             raise InputError("the rate or units have changed")
         if {(t.name, t.is_class) for t in table.targets} != {(t.name, t.is_class) for t in manifest.targets}:
             raise InputError("the targets have changed")
@@ -110,9 +98,7 @@ def _beats_guessing(target: Target, scores: Score, truth: np.ndarray) -> Check:
     chance = 1 / max(2, len(recalls))
     deviation = math.sqrt(sum(chance * (1 - chance) / recall["count"] for recall in recalls)) / len(recalls)
     mean = float(np.mean([recall["value"] for recall in recalls]))
-    return _at_least(
-        f"{target.name}: mean recall, against guessing", mean, chance + GUESSING_DEVIATIONS * deviation
-    )
+    return _at_least(f"{target.name}: mean recall, against guessing", mean, chance + GUESSING_DEVIATIONS * deviation)
 
 
 def _floors(target: Target, scores: Score, floors: Promotion) -> Iterator[Check]:
@@ -122,9 +108,7 @@ def _floors(target: Target, scores: Score, floors: Promotion) -> Iterator[Check]
         for name, recall in scores.get("recall", {}).items():
             yield _at_least(f"{target.name}: recall of {name}", recall["value"], floors.min_recall)
     if floors.max_missed_faults is not None and "missed_faults" in scores:
-        yield _at_most(
-            f"{target.name}: missed faults", scores["missed_faults"]["value"], floors.max_missed_faults
-        )
+        yield _at_most(f"{target.name}: missed faults", scores["missed_faults"]["value"], floors.max_missed_faults)
     if floors.max_error is not None and "error" in scores:
         yield _at_most(f"{target.name}: error", scores["error"], floors.max_error)
 
@@ -136,10 +120,7 @@ def _paired(challenger: _Sitting, champion: _Sitting) -> Check:
         and all(isinstance(answers, NumberAnswers) for answers in challenger.answers)
     ):
         return _at_most("error, against the champion", challenger.error, champion.error)
-    wins, losses = (
-        int((challenger.right & ~champion.right).sum()),
-        int((champion.right & ~challenger.right).sum()),
-    )
+    wins, losses = (int((challenger.right & ~champion.right).sum()), int((champion.right & ~challenger.right).sum()))
     chance = binomtest(wins, wins + losses).pvalue if wins + losses else 1.0
     measured = f"wins {wins}, loses {losses} (McNemar p = {chance:.2g})"
     return Check("cycles against the champion", measured, "wins ≥ losses", wins >= losses)

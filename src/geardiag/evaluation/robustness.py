@@ -19,15 +19,10 @@ NOISE_SEED = 0
 MOST_FAMILIAR_NOISE = 0.1
 
 
-def noisy_copies(
-    quiet: Examples, full_scale: np.ndarray, levels: Sequence[float]
-) -> Iterator[tuple[str, np.ndarray]]:
+def noisy_copies(quiet: Examples, full_scale: np.ndarray, levels: Sequence[float]) -> Iterator[tuple[str, np.ndarray]]:
     """One at a time, named by percent. Every model of every run gets the same noise."""
     for level in levels:
-        yield (
-            f"{100 * level:g}",
-            add_noise(quiet.signals, full_scale, level, np.random.default_rng(NOISE_SEED)),
-        )
+        yield (f"{100 * level:g}", add_noise(quiet.signals, full_scale, level, np.random.default_rng(NOISE_SEED)))
 
 
 def shifted_copy(cycles: Examples, samples: int) -> np.ndarray:
@@ -47,9 +42,7 @@ class UnseenFaults:
     def by_kind(self, familiar: np.ndarray) -> Score:
         """`familiar` holds the strangeness of familiar cycles, against which the AUROC is taken."""
         kinds = self.rows.groupby("condition", sort=False).indices
-        return {
-            kind: self._score_kind(self.strangeness[members], familiar) for kind, members in kinds.items()
-        }
+        return {kind: self._score_kind(self.strangeness[members], familiar) for kind, members in kinds.items()}
 
     def late_but_not_normal(self, answerer: Answerer) -> Score:
         """The share of late gears that get a fault or are called unfamiliar."""

@@ -57,10 +57,7 @@ Answers = ClassAnswers | NumberAnswers
 
 def decode(outputs: np.ndarray, targets: Sequence[Target], calibration: Mapping[str, float]) -> list[Answers]:
     """`calibration` holds each class target's temperature, and the factor on each number's interval."""
-    blocks = {
-        t: outputs[:, part].astype(np.float64)
-        for t, part in zip(targets, output_slices(targets), strict=True)
-    }
+    blocks = {t: outputs[:, part].astype(np.float64) for t, part in zip(targets, output_slices(targets), strict=True)}
     hiding = {
         target: np.median(block, axis=1) > target.to_wear(target.hides_others_beyond)
         for target, block in blocks.items()

@@ -16,13 +16,7 @@ class FastConv1d(nn.Conv1d):
     """
 
     def __init__(
-        self,
-        channels: int,
-        filters: int,
-        kernel: int,
-        dilation: int = 1,
-        padded: bool = True,
-        rectify: bool = False,
+        self, channels: int, filters: int, kernel: int, dilation: int = 1, padded: bool = True, rectify: bool = False
     ) -> None:
         super().__init__(channels, filters, kernel, dilation=dilation)
         reach = dilation * (kernel - 1) if padded else 0

@@ -19,9 +19,7 @@ class _ConvolutionsThenDense(nn.Module):
         super().__init__()
         self.shape = shape
         self.features = nn.Sequential(*layers, nn.ReLU(), nn.Flatten())
-        self.head = nn.Sequential(
-            nn.Linear(flattened, DENSE_UNITS), nn.ReLU(), nn.Linear(DENSE_UNITS, outputs)
-        )
+        self.head = nn.Sequential(nn.Linear(flattened, DENSE_UNITS), nn.ReLU(), nn.Linear(DENSE_UNITS, outputs))
         # TensorFlow's start, which the paper had. With torch's own, the signal fades through six wide layers.
         for layer in self.modules():
             if isinstance(layer, nn.Conv1d | nn.Linear) and layer.bias is not None:
@@ -36,12 +34,7 @@ class CNN(_ConvolutionsThenDense):
     """1-DCNN: one wide convolution, then narrow ones, each followed by a max-pool that halves the length."""
 
     def __init__(
-        self,
-        channels: int,
-        length: int,
-        outputs: int,
-        kernel_size: int | None = None,
-        depth: int | None = None,
+        self, channels: int, length: int, outputs: int, kernel_size: int | None = None, depth: int | None = None
     ) -> None:
         shape = choose_shape("CNN", length, kernel_size, 1, depth)
         layers: list[nn.Module] = []
@@ -83,9 +76,7 @@ class DDCNN2(_ConvolutionsThenDense):
     ) -> None:
         shape = choose_shape("DDCNN2", length, kernel_size, dilation_growth, depth)
         remaining = length - shape.receptive_fields[-1] + 1
-        super().__init__(
-            shape, _dilated_layers(channels, shape, last=64, padded=False), 64 * remaining, outputs
-        )
+        super().__init__(shape, _dilated_layers(channels, shape, last=64, padded=False), 64 * remaining, outputs)
 
 
 class _HalvingPool(nn.Module):

@@ -26,9 +26,7 @@ class ResidualNet(nn.Module):
         self.shape = choose_shape("ResidualNet", length, kernel_size, dilation_growth, depth)
         stride = stem_stride(length)
         self.stem = _layer(channels, width, 2 * stride + 1, stride=stride)
-        self.blocks = nn.ModuleList(
-            _layer(width, width, self.shape.kernel_size, d) for d in self.shape.dilations
-        )
+        self.blocks = nn.ModuleList(_layer(width, width, self.shape.kernel_size, d) for d in self.shape.dilations)
         self.head = nn.Sequential(nn.Linear(2 * width, 2 * width), nn.ReLU(), nn.Linear(2 * width, outputs))
 
     def forward(self, x: Tensor) -> Tensor:
@@ -40,7 +38,5 @@ class ResidualNet(nn.Module):
 
 def _layer(channels: int, filters: int, kernel: int, dilation: int = 1, stride: int = 1) -> nn.Module:
     padding = (dilation * (kernel - 1) + 1) // 2
-    convolution = nn.Conv2d(
-        channels, filters, (1, kernel), (1, stride), (0, padding), (1, dilation), bias=False
-    )
+    convolution = nn.Conv2d(channels, filters, (1, kernel), (1, stride), (0, padding), (1, dilation), bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(filters), nn.ReLU(inplace=True))

@@ -91,28 +91,14 @@ def derivatives(gear: Gear, command: float, y: np.ndarray, dy: np.ndarray) -> No
     free_to_rise, free_to_fall = release(z), release(1 - z)
 
     left_feed, left_drain = chamber_flows(
-        gear,
-        up * free_to_rise,
-        down,
-        gear.throttle_left_diameter,
-        gear.restrictor_left_diameter,
-        system,
-        left,
+        gear, up * free_to_rise, down, gear.throttle_left_diameter, gear.restrictor_left_diameter, system, left
     )
     right_feed, right_drain = chamber_flows(
-        gear,
-        down * free_to_fall,
-        up,
-        gear.throttle_right_diameter,
-        gear.restrictor_right_diameter,
-        system,
-        right,
+        gear, down * free_to_fall, up, gear.throttle_right_diameter, gear.restrictor_right_diameter, system, right
     )
     filtered = law.filter_flow(gear, pump - system)
     demand = left_feed + right_feed + unlock_up + unlock_down + law.relief_flow(gear, system)
-    capacitance = gear.supply_volume / law.bulk_modulus(gear, system) + law.accumulator_capacitance(
-        gear, system
-    )
+    capacitance = gear.supply_volume / law.bulk_modulus(gear, system) + law.accumulator_capacitance(gear, system)
     dy[PUMP] = law.bulk_modulus(gear, pump) / gear.pump_outlet_volume * (law.pump_flow(gear, pump) - filtered)
     dy[SYSTEM] = (filtered - demand) / capacitance
 

@@ -34,24 +34,16 @@ def draw_gear(
 ) -> dict[str, float]:
     """Every parameter of one gear. The draws do not depend on `faults`, which are set last."""
     healthy = {} if regime is None else _draw_healthy(plant, regime, rng)
-    return {
-        **plant.nominal,
-        **healthy,
-        **{FAULT_PARAMETERS[name]: float(size) for name, size in faults.items()},
-    }
+    return {**plant.nominal, **healthy, **{FAULT_PARAMETERS[name]: float(size) for name, size in faults.items()}}
 
 
 def _draw_healthy(plant: Plant, name: str, rng: np.random.Generator) -> dict[str, float]:
     regime = plant.regime(name)
-    values = {
-        key: plant.nominal[key] + rng.uniform(-width, width) for key, width in regime.half_widths.items()
-    }
+    values = {key: plant.nominal[key] + rng.uniform(-width, width) for key, width in regime.half_widths.items()}
     if regime.viscosity:
         values["oil.viscosity"] = float(np.exp(rng.uniform(*np.log(regime.viscosity))))
     if regime.others_vary:
-        values |= {
-            FAULT_PARAMETERS[part.name]: rng.uniform(*part.healthy) for part in plant.paper_faults.values()
-        }
+        values |= {FAULT_PARAMETERS[part.name]: rng.uniform(*part.healthy) for part in plant.paper_faults.values()}
     return values
 
 

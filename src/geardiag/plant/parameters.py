@@ -125,9 +125,7 @@ class Plant:
         """The five faults with that regime's limits. With no regime, the one-second limits hold."""
         faults = dict(self.paper_faults)
         if regime is None or not self.regime(regime).paper_limits:
-            faults |= {
-                name: faults[name].starting_at(limit) for name, limit in self.one_second_limits.items()
-            }
+            faults |= {name: faults[name].starting_at(limit) for name, limit in self.one_second_limits.items()}
         return faults
 
 
@@ -186,10 +184,7 @@ def _check_limit(table: TomlTable, key: str, fault: Fault) -> None:
 
 def _read_unseen(file: TomlTable) -> dict[str, UnseenRange]:
     quantities = {name: QUANTITIES[parameter] for name, parameter in UNSEEN_FAULTS.items()}
-    quantities |= {
-        "stuck_sensor": Quantity("s", DURATION, may_be_zero=True),
-        "misscaled_sensor": Quantity("1"),
-    }
+    quantities |= {"stuck_sensor": Quantity("s", DURATION, may_be_zero=True), "misscaled_sensor": Quantity("1")}
     file.expect(quantities)
     ranges = {}
     for name, quantity in quantities.items():
@@ -219,7 +214,5 @@ def _read_scatter(table: TomlTable, nominal: Mapping[str, float]) -> dict[str, f
     up, neutral, down = (nominal[command] for command in COMMAND_TIMES)
     half_gaps = [(later - earlier) / 2 for earlier, later in pairwise((up, neutral, down))]
     keeps_order = Quantity("s", min(up, *half_gaps, DURATION - down), may_be_zero=True)
-    widths = {
-        parameter: table.number(key, _SHARE) * nominal[parameter] for key, parameter in _SCATTERED.items()
-    }
+    widths = {parameter: table.number(key, _SHARE) * nominal[parameter] for key, parameter in _SCATTERED.items()}
     return widths | dict.fromkeys(COMMAND_TIMES, table.number("command_time", keeps_order))

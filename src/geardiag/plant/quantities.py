@@ -74,11 +74,7 @@ SECTIONS = {
         "critical_flow_number": Quantity("1"),
     },
     "supply": {"volume": Quantity("L"), "initial_pressure": _or_zero("bar")},
-    "accumulator": {
-        "volume": Quantity("L"),
-        "polytropic_index": Quantity("1", 2),
-        "precharge": _or_zero("bar", 200),
-    },
+    "accumulator": {"volume": Quantity("L"), "polytropic_index": Quantity("1", 2), "precharge": _or_zero("bar", 200)},
     "relief": {"cracking_pressure": Quantity("bar"), "gradient": Quantity("L/min/bar")},
     "valve": {
         "frequency": Quantity("Hz"),

@@ -142,9 +142,7 @@ def interpolate(y: np.ndarray, ahead: np.ndarray, k: np.ndarray, share: float, o
 
 
 @compiled
-def integrate(
-    gear: Gear, command: float, y: np.ndarray, times: np.ndarray, tolerance: float, out: np.ndarray
-) -> float:
+def integrate(gear: Gear, command: float, y: np.ndarray, times: np.ndarray, tolerance: float, out: np.ndarray) -> float:
     """Advance `y` from time 0 through `times`, writing a row of `out` at each. Returns the time reached."""
     work, ahead = workspace(), np.empty(STATES)
     f, jacobian, _, _, k = work

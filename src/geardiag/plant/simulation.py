@@ -76,9 +76,7 @@ def simulate_set(
     return gather(simulate, count, workers, on_progress)
 
 
-def run_cycle(
-    plant: Plant, faults: Mapping[str, float], regime: str | None, rng: np.random.Generator
-) -> Cycle:
+def run_cycle(plant: Plant, faults: Mapping[str, float], regime: str | None, rng: np.random.Generator) -> Cycle:
     values = draw_gear(plant, regime, faults, rng)
     try:
         signals = true_signals(trajectory(values))
@@ -136,8 +134,6 @@ def _condition(plant: Plant, regime: str, faults: Mapping[str, float]) -> str:
 
 def _describe(plant: Plant, values: Mapping[str, float]) -> str:
     changed = [
-        f"{name} = {value!r} {QUANTITIES[name].unit}"
-        for name, value in values.items()
-        if value != plant.nominal[name]
+        f"{name} = {value!r} {QUANTITIES[name].unit}" for name, value in values.items() if value != plant.nominal[name]
     ]
     return "Its parameters are those of gear.toml" + (f", but for {', '.join(changed)}." if changed else ".")

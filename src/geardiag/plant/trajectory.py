@@ -27,9 +27,7 @@ Solver = Callable[[Gear, float, np.ndarray, np.ndarray], np.ndarray]
 def _cached_kernel() -> Callable[..., float]:
     """Numba's cache watches one file and a function's closure, so the other sources go into the closure."""
     modules = (quantities, components, circuit, rosenbrock)
-    sources = hashlib.sha256(
-        b"".join(Path(str(module.__file__)).read_bytes() for module in modules)
-    ).hexdigest()
+    sources = hashlib.sha256(b"".join(Path(str(module.__file__)).read_bytes() for module in modules)).hexdigest()
 
     @njit(cache=True, nogil=True)
     def kernel(
@@ -68,19 +66,13 @@ def trajectory(values: Mapping[str, float], solver: Solver = rodas) -> np.ndarra
 
 
 def _commands(gear: Gear) -> list[tuple[float, float]]:
-    selections = [
-        (gear.selector_up_time, 1.0),
-        (gear.selector_neutral_time, 0.0),
-        (gear.selector_down_time, -1.0),
-    ]
+    selections = [(gear.selector_up_time, 1.0), (gear.selector_neutral_time, 0.0), (gear.selector_down_time, -1.0)]
     return [(0.0, 0.0), *((time, command) for time, command in selections if time < gear.valve_seizure_time)]
 
 
 def true_signals(states: np.ndarray) -> np.ndarray:
     """The four channels in their units, (channels, samples)."""
-    return np.stack(
-        [states[:, POSITION], states[:, SYSTEM] / BAR, states[:, RIGHT] / BAR, states[:, LEFT] / BAR]
-    )
+    return np.stack([states[:, POSITION], states[:, SYSTEM] / BAR, states[:, RIGHT] / BAR, states[:, LEFT] / BAR])
 
 
 def travel_times(values: Mapping[str, float], position: np.ndarray) -> tuple[float, float]:

@@ -57,9 +57,7 @@ def _draw_magnitude(plant: Plant, kind: str, rng: np.random.Generator) -> float:
     return 1 / magnitude if kind == "misscaled_sensor" and rng.random() < 0.5 else magnitude
 
 
-def _break_sensor(
-    signals: np.ndarray, kind: str, magnitude: float, noise: float, rng: np.random.Generator
-) -> str:
+def _break_sensor(signals: np.ndarray, kind: str, magnitude: float, noise: float, rng: np.random.Generator) -> str:
     """Spoil a random pressure channel or pair in place, and name it."""
     channel, other = rng.choice(_PRESSURES, 2, replace=False)
     match kind:

@@ -2,7 +2,7 @@
 
 import hashlib
 import platform
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from geardiag.evaluation.scores import Score
 from geardiag.inference.manifest import GRAPH, Manifest
@@ -45,18 +45,15 @@ def _scores(scores: Score) -> str:
 
 
 def _rebuild(candidate: Candidate, package: Path) -> str:
-    tags = candidate.tags
-    state = (
-        "had uncommitted changes, which a rebuild lacks unless they were to params.yaml"
-        if tags[DIRTY] == "true"
-        else "was clean"
-    )
+    tags, folder = candidate.tags, PurePosixPath(candidate.tags["pipeline"]).parent
+    dirty = "had uncommitted changes, which a rebuild lacks unless they were to params.yaml"
     digest = hashlib.sha256((package / GRAPH).read_bytes()).hexdigest()
-    folder = Path(tags["pipeline"]).parent
     return (
-        f"Built by geardiag {tags['geardiag.version']} on {platform.machine()} from commit `{tags[COMMIT]}`. The tree {state}.\n\n"
-        f"1. In a fresh clone, check out that commit and install.\n"
-        f"2. Copy the params.yaml that `geardiag export` writes beside this card over `{(folder / 'params.yaml').as_posix()}`.\n"
+        f"Built by geardiag {tags['geardiag.version']} on {platform.machine()} from commit `{tags[COMMIT]}`. "
+        f"The tree {dirty if tags[DIRTY] == 'true' else 'was clean'}.\n\n"
+        "1. In a fresh clone, check out that commit and install.\n"
+        f"2. Copy the params.yaml that `geardiag export` writes beside this card over `{folder / 'params.yaml'}`.\n"
         f"3. Run `dvc repro {tags['pipeline']}`.\n\n"
-        f"On the same hardware and number of threads, `{(folder / 'models/packages' / candidate.name / GRAPH).as_posix()}` then has the SHA-256 `{digest}`."
+        "On the same hardware and number of threads, "
+        f"`{folder / package.as_posix() / GRAPH}` then has the SHA-256 `{digest}`."
     )

@@ -19,9 +19,12 @@ def diagnosis_page(model: Model, label: str, cycles: Sequence[Diagnosed], plant:
     sections = []
     for title, signals, result in cycles:
         stretches = driving_stretches(model, model.frame(signals))
-        figure = _draw(model, signals, stretches, _replay(model, result, plant))
+        replay = _replay(model, result, plant)
+        figure = _draw(model, signals, stretches, replay)
         described = [_describe(model, stretch) for stretch in stretches]
-        sections.append({"title": title, "result": result, "png": as_png(figure), "stretches": described})
+        sections.append(
+            {"title": title, "result": result, "png": as_png(figure), "stretches": described, "replayed": bool(replay)}
+        )
     return render_page("diagnosis.html", label=label, manifest=model.manifest, cycles=sections)
 
 
@@ -35,26 +38,18 @@ def _replay(model: Model, result: dict[str, Any], plant: Plant | None) -> dict[s
     return {channel.name: values for channel, values in zip(CHANNELS, cycle.signals, strict=True)}
 
 
-def _draw(
-    model: Model, signals: np.ndarray, stretches: Sequence[Stretch], replay: dict[str, np.ndarray]
-) -> Figure:
+def _draw(model: Model, signals: np.ndarray, stretches: Sequence[Stretch], replay: dict[str, np.ndarray]) -> Figure:
     channels, (low, _, high) = model.manifest.channels, model.healthy_band
     figure, axes = grid(len(channels), 1 if len(channels) <= 4 else 2, (10 if len(channels) <= 4 else 5, 2))
     time, time_label = time_axis(max(signals.shape[1], low.shape[1]), model.manifest.rate)
     knows_healthy = any(target.healthy_class or not target.is_class for target in model.manifest.targets)
     band_label = f"{'healthy' if knows_healthy else 'training'} cycles, 5th to 95th percentile"
     for c, (panel, channel) in enumerate(zip(axes, channels, strict=True)):
-        panel.fill_between(
-            time[: low.shape[1]], low[c], high[c], color="#9fd3a8", linewidth=0, label=band_label
-        )
+        panel.fill_between(time[: low.shape[1]], low[c], high[c], color="#9fd3a8", linewidth=0, label=band_label)
         panel.plot(time[: signals.shape[1]], signals[c], color="#1c2430", linewidth=0.7, label="this cycle")
         if replay:
             panel.plot(
-                time[: low.shape[1]],
-                replay[channel.name],
-                color="#2a6fdb",
-                linewidth=1,
-                label="simulator's replay",
+                time[: low.shape[1]], replay[channel.name], color="#2a6fdb", linewidth=1, label="simulator's replay"
             )
         panel.fill_between([], [], color="#f6c2a0", label="drove the answer")
         for stretch in (stretch for stretch in stretches if stretch.channel == c):

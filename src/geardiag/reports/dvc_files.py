@@ -13,12 +13,8 @@ from geardiag.training.candidate import Candidate
 
 
 def write_metrics(scores: Score, held_out: str, path: Path) -> None:
-    best = {
-        name.replace("/", "_"): value for name, value in headline(scores["models"][scores["best"]]).items()
-    }
-    others = {
-        name: round(model[held_out]["accuracy"]["value"], 5) for name, model in scores["models"].items()
-    }
+    best = {name.replace("/", "_"): value for name, value in headline(scores["models"][scores["best"]]).items()}
+    others = {name: round(model[held_out]["accuracy"]["value"], 5) for name, model in scores["models"].items()}
     shown = {name: value for name, value in best.items() if not name.startswith("noise")}
     path.write_text(json.dumps({"best": shown, held_out: others}, indent=1))
 

@@ -28,9 +28,7 @@ mpl.rcParams.update(
 )
 
 
-def grid(
-    panels: int, columns: int, size: tuple[float, float], share_x: bool = False
-) -> tuple[Figure, list[Axes]]:
+def grid(panels: int, columns: int, size: tuple[float, float], share_x: bool = False) -> tuple[Figure, list[Axes]]:
     """`size` is one panel's, in inches."""
     columns = min(columns, panels)
     rows = math.ceil(panels / columns)
@@ -111,13 +109,7 @@ def draw_confusion(axes: Axes, classes: Sequence[str], counts: np.ndarray, title
     for n in range(size):
         for x, y, total in ((size, n, counts[n].sum()), (n, size, counts[:, n].sum())):
             axes.text(
-                x,
-                y,
-                f"{100 * hits[n] / total:.1f}" if total else "–",
-                ha="center",
-                va="center",
-                size=8,
-                style="italic",
+                x, y, f"{100 * hits[n] / total:.1f}" if total else "–", ha="center", va="center", size=8, style="italic"
             )
     axes.set_xticks(range(size + 1), [*classes, "recall [%]"], rotation=35, ha="right")
     axes.set_yticks(range(size + 1), [*classes, "precision [%]"])

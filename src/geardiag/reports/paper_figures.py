@@ -51,9 +51,7 @@ def confusions(
     """On the test cycles, summed over seeds."""
     figure, axes = grid(len(configurations), 2, (5.6, 4.2))
     for panel, (name, seeds) in zip(axes, configurations.items(), strict=True):
-        counts = np.sum(
-            [models[each.name]["test"]["targets"]["condition"]["confusion"] for each in seeds], axis=0
-        )
+        counts = np.sum([models[each.name]["test"]["targets"]["condition"]["confusion"] for each in seeds], axis=0)
         draw_confusion(panel, classes, counts, name)
     return figure
 

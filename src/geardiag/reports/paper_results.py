@@ -41,9 +41,7 @@ def results_table(candidates: Mapping[str, Candidate], models: Mapping[str, Scor
     rows = [
         {
             "model": candidate.recipe["architecture"],
-            "recipe": {"constant": "paper", "one_cycle": "ours"}.get(
-                candidate.recipe.get("schedule", ""), "baseline"
-            ),
+            "recipe": {"constant": "paper", "one_cycle": "ours"}.get(candidate.recipe.get("schedule", ""), "baseline"),
             "dataset": candidate.parameters["dataset"],
             "kernel": candidate.parameters.get("kernel_size"),
             "seed": candidate.parameters["seed"],
@@ -73,9 +71,7 @@ def tables(results: pd.DataFrame) -> dict[str, str]:
 def fill_page(page: str, results: pd.DataFrame) -> str:
     """Replace what stands between each table's two markers."""
     for name, table in tables(results).items():
-        page = re.sub(
-            rf"(<!-- table {name} -->\n).*?(<!-- end -->)", rf"\g<1>{table}\n\g<2>", page, flags=re.DOTALL
-        )
+        page = re.sub(rf"(<!-- table {name} -->\n).*?(<!-- end -->)", rf"\g<1>{table}\n\g<2>", page, flags=re.DOTALL)
     return page
 
 

@@ -39,9 +39,7 @@ def checkout_root() -> Path:
     for folder in (here, *here.parents):
         if (folder / ".dvc" / "config").is_file():
             return folder
-    raise InputError(
-        f"{here} is not in a geardiag project. Change into one, or make one with `geardiag init DIR`."
-    )
+    raise InputError(f"{here} is not in a geardiag project. Change into one, or make one with `geardiag init DIR`.")
 
 
 def project_root() -> Path:

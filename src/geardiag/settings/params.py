@@ -47,6 +47,15 @@ class Params(Section):
     def _is_consistent(self) -> Self:
         if (self.simulate is None) == (self.recordings is None):
             raise ValueError("it needs either simulate or recordings")
+        datasets = [
+            self.dataset,
+            *(n.dataset for n in self.networks.values()),
+            *(b.dataset for b in self.baselines.values()),
+        ]
+        if self.recordings and {"A", "B"} & set(datasets):
+            raise ValueError("dataset A and B are the simulator's; use `all`, and recordings.channels")
+        if not self.networks and not self.baselines:
+            raise ValueError("networks and baselines are both empty")
         if self.tracking.model and not self.promotion:
             raise ValueError("tracking.model needs a promotion block")
         names = [*self.networks, *self.baselines, SEARCHED]

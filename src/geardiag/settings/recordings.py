@@ -23,9 +23,7 @@ class Recordings(Section):
     targets: list[str] = Field(default=["condition"], min_length=1)
     group: str | None = None
     channels: list[str] | None = Field(default=None, min_length=1)
-    rename: dict[str, str] = Field(
-        default={}
-    )  # Name in the files: a channel, a label, `time`, `cycle` or `file`
+    rename: dict[str, str] = Field(default={})  # Name in the files: a channel, a label, `time`, `cycle` or `file`
     rate: float | None = Field(default=None, gt=0)  # Hz
     numbers: dict[str, Number] = Field(default={})
     healthy: dict[str, str] = Field(default={})  # Target: its healthy class

@@ -87,9 +87,7 @@ class Network(Section):
     @property
     def options(self) -> dict[str, int]:
         """The architecture's keyword arguments."""
-        return self.model_dump(
-            include={"kernel_size", "dilation_growth", "depth", "width"}, exclude_none=True
-        )
+        return self.model_dump(include={"kernel_size", "dilation_growth", "depth", "width"}, exclude_none=True)
 
 
 class Baseline(Section):
@@ -110,7 +108,7 @@ class Search(Section):
     startup_trials: Annotated[int, Field(ge=0)]
     epochs: Count
     seed: Seed
-    spaces: Annotated[dict[Literal["DDCNN", "ResidualNet"], Space], Field(min_length=1)]
+    spaces: Annotated[dict[Name, Space], Field(min_length=1)]
 
 
 class Evaluate(Section):

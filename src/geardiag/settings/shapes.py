@@ -65,9 +65,7 @@ def choose_shape(
     return shape
 
 
-def _scaled_shape(
-    paper_kernel: int, length: int, kernel_size: int | None, growth: int, depth: int | None
-) -> Shape:
+def _scaled_shape(paper_kernel: int, length: int, kernel_size: int | None, growth: int, depth: int | None) -> Shape:
     reach = (paper_kernel - 1) * (2**PAPER_DEPTH - 1) * length // PAPER_LENGTH
 
     def kernel_for(layers: int) -> int:

@@ -18,13 +18,6 @@ from geardiag.training.space import SearchSpace, shape_of
 def run(params: Params) -> None:
     if params.simulate:
         _check_simulation(params.simulate, params)
-    elif {params.dataset, *(m.dataset for m in (*params.networks.values(), *params.baselines.values()))} & {
-        "A",
-        "B",
-    }:
-        raise InputError(
-            "dataset: A and B are the simulator's. With recordings use `all`, and recordings.channels."
-        )
     if params.train.accelerator not in ("auto", "cpu"):
         from geardiag.training.hardware import check_accelerator  # It needs torch, which is slow to import.
 

@@ -93,7 +93,5 @@ def _cross_validate(params: Params, best: Candidate) -> Score:
     calibration = Manifest.load(layout.PACKAGES / best.name).calibration
     for name, fold_of in schemes.items():
         progress = Progress(f"Refitting {best.name}, fold", len(set(fold_of)))
-        scores[name] = cross_validate(
-            best.settings, calibration, data, params.train, fold_of, progress.advance
-        )
+        scores[name] = cross_validate(best.settings, calibration, data, params.train, fold_of, progress.advance)
     return scores

@@ -50,19 +50,13 @@ def run(params: Params) -> None:
             {n: seeds[n] for n in sorted(seeds) if n.startswith("DDCNN-") and n.endswith("B")}
         ),
         "curves": paper_figures.curves({name: seeds[name] for name in TABLE_11}),
-        "confusion": paper_figures.confusions(
-            {name: seeds[name] for name in TABLE_11}, models, targets[0].classes
-        ),
+        "confusion": paper_figures.confusions({name: seeds[name] for name in TABLE_11}, models, targets[0].classes),
         "features": paper_figures.features(seeds[PROPOSED][0], load_data(params, "B")),
     }
     FIGURES.mkdir(exist_ok=True)
     for name, figure in drawn.items():
         (FIGURES / f"{name}.png").write_bytes(as_png(figure))
-    say(
-        "\n\n".join(
-            [*tables(results).values(), f"These tables and the figures are in {DOCS_PAGE.resolve()}."]
-        )
-    )
+    say("\n\n".join([*tables(results).values(), f"These tables and the figures are in {DOCS_PAGE.resolve()}."]))
 
 
 def _record_minirocket(results: pd.DataFrame, experiment: Experiment) -> None:
@@ -70,12 +64,8 @@ def _record_minirocket(results: pd.DataFrame, experiment: Experiment) -> None:
     for row in results.to_dict("records"):
         key = fingerprint(row)
         if not experiment.finished(key):
-            with experiment.running(
-                experiment.resume_or_start(row["run"], "model", key, lineage_tags())
-            ) as run:
-                run.describe(
-                    {"architecture": row["model"], "dataset": row["dataset"], "seed": row["seed"]}, {KEY: key}
-                )
+            with experiment.running(experiment.resume_or_start(row["run"], "model", key, lineage_tags())) as run:
+                run.describe({"architecture": row["model"], "dataset": row["dataset"], "seed": row["seed"]}, {KEY: key})
                 run.log(
                     {
                         "test/accuracy": row["accuracy"],

@@ -39,9 +39,7 @@ def run(params: Params) -> None:
         logged[candidate.name] = _log(candidate, scores, experiment)
         progress.advance()
     best, figures = logged[scores["best"]], headline(scores["models"][scores["best"]])
-    curves = {name for candidate in candidates for epoch in candidate.history[:1] for name in epoch} - {
-        "seconds"
-    }
+    curves = {name for candidate in candidates for epoch in candidate.history[:1] for name in epoch} - {"seconds"}
     save_views(experiment.store, experiment.id, [*figures], [*sorted(curves, reverse=True), "noise/accuracy"])
     if params.tracking.model and params.promotion:
         _register(Registry(experiment.store, params.tracking.model), best, figures, params.promotion)
@@ -69,16 +67,10 @@ def _log(candidate: Candidate, scores: Score, experiment: Experiment) -> Logged:
 
 def _register(registry: Registry, best: Logged, figures: dict[str, float], floors: Promotion) -> None:
     name = best.candidate.name
-    tags = {
-        key.replace("/", "_"): f"{value:.4f}"
-        for key, value in figures.items()
-        if not key.startswith("noise/")
-    }
+    tags = {key.replace("/", "_"): f"{value:.4f}" for key, value in figures.items() if not key.startswith("noise/")}
     tags |= {"architecture": best.candidate.recipe["architecture"], DIRTY: best.candidate.tags[DIRTY]}
     with registry.store.location.lock():
-        version = registry.register(
-            best.model_id, best.run.id, digest_folder(layout.PACKAGES / name), tags, best.card
-        )
+        version = registry.register(best.model_id, best.run.id, digest_folder(layout.PACKAGES / name), tags, best.card)
         say(f"{name} is the challenger: {registry.name} version {version}.")
         if CHAMPION in registry.aliases():
             return

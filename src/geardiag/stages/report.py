@@ -88,6 +88,4 @@ def _next_steps(params: Params, scores: Score, held_out: str, experiment: Experi
         f"\nThe best model is {scores['best']}. On the {held_out} cycles it scores {accuracy}.",
         *scores["caveats"],
     ]
-    return "\n".join(
-        [*lines, "\nNext:", *(f"  {command}  # {purpose}" for command, purpose in steps.items()), ""]
-    )
+    return "\n".join([*lines, "\nNext:", *(f"  {command}  # {purpose}" for command, purpose in steps.items()), ""])

@@ -36,8 +36,7 @@ class TrackedSearch:
         self._data, self._experiment = load_data(params, params.dataset), open_experiment(params)
         self._seed = params.train.seeds[0]
         networks = {
-            name: describe(params, params.networks[name], self._data, self._seed)
-            for name in params.search.spaces
+            name: describe(params, params.networks[name], self._data, self._seed) for name in params.search.spaces
         }
         # The budget is left out, so that a larger one continues the same study.
         self._name = fingerprint(params.search.model_dump(exclude={"trials"}), networks)
@@ -65,9 +64,7 @@ class TrackedSearch:
             def on_epoch(history: History) -> None:
                 run.log_history(history)
                 trial.report(history[-1]["val/loss"], len(history) - 1)
-                if math.isnan(history[-1]["val/loss"]) or (
-                    len(history) < brief.epochs and trial.should_prune()
-                ):
+                if math.isnan(history[-1]["val/loss"]) or (len(history) < brief.epochs and trial.should_prune()):
                     raise optuna.TrialPruned
 
             self._scratch.mkdir(parents=True, exist_ok=True)
@@ -80,15 +77,11 @@ class TrackedSearch:
                 result = self.study.study.tell(trial, state=TrialState.PRUNED)
             self._log_result(run, result)
         shape = ", ".join(f"{name} {value}" for name, value in brief.options.items())
-        say(
-            f"{label}: {brief.architecture}, {shape}: val/loss {_lowest_loss(result):.3f}, {result.state.name.lower()}"
-        )
+        say(f"{label}: {brief.architecture}, {shape}: val/loss {_lowest_loss(result):.3f}, {result.state.name.lower()}")
 
     def _trial_run(self, number: int, brief: Network, parent: Run) -> Run:
         tags = self._tags | {"mlflow.parentRunId": parent.id}
-        run = self._experiment.resume_or_start(
-            f"trial-{number}", "trial", f"{self._name}-{number}", tags, shared=True
-        )
+        run = self._experiment.resume_or_start(f"trial-{number}", "trial", f"{self._name}-{number}", tags, shared=True)
         shape = asdict(shape_of(brief, self._data.window.length))
         run.describe(describe(self._params, brief, self._data, self._seed) | shape)
         return run

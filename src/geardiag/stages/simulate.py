@@ -37,9 +37,7 @@ def run(params: Params) -> None:
 def _unseen(plant: Plant, settings: Simulate, seed: int) -> CycleSet:
     progress = Progress(str(UNSEEN), settings.unseen_cycles * len(UNSEEN_KINDS))
     sets = [
-        simulate_unseen(
-            plant, kind, settings.unseen_cycles, seed, settings.regime, on_progress=progress.advance
-        )
+        simulate_unseen(plant, kind, settings.unseen_cycles, seed, settings.regime, on_progress=progress.advance)
         for kind in UNSEEN_KINDS
     ]
     truth = {key: np.concatenate([each.truth[key] for each in sets]) for key in sets[0].truth}

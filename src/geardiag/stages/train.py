@@ -27,24 +27,18 @@ class EpochReporter:
 
     def __call__(self, history: History) -> None:
         self.run.log_history(history)
-        latest = "  ".join(
-            f"{name} {value:.3f}" for name, value in history[-1].items() if name.startswith("val/")
-        )
+        latest = "  ".join(f"{name} {value:.3f}" for name, value in history[-1].items() if name.startswith("val/"))
         self.progress.show(len(history), self.epochs, latest)
 
 
 def run(params: Params, name: str) -> None:
-    recipe = (
-        Network.model_validate_json(BEST_TRIAL.read_bytes()) if name == SEARCHED else params.networks[name]
-    )
+    recipe = Network.model_validate_json(BEST_TRIAL.read_bytes()) if name == SEARCHED else params.networks[name]
     train_each_seed(params, name, recipe, partial(_fit, recipe, params.train))
 
 
 def _fit(recipe: Network, settings: Train, planned: Candidate, data: TrainingData, run: Run) -> Candidate:
     reporter = EpochReporter(run, Progress(f"{planned.name}, epoch", recipe.epochs), recipe.epochs)
-    fitted = fit_network(
-        recipe, data, settings, planned.parameters["seed"], planned.folder / "last.ckpt", reporter
-    )
+    fitted = fit_network(recipe, data, settings, planned.parameters["seed"], planned.folder / "last.ckpt", reporter)
     torch.save(fitted.model.state_dict(), planned.folder / WEIGHTS)
     export_network(fitted.model, data.validation.signals[:8], planned.folder / GRAPH)
     found = {

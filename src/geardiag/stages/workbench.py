@@ -22,15 +22,11 @@ from geardiag.training.candidate import RECORD, Candidate
 from geardiag.training.data import TrainingData
 from geardiag.training.fingerprint import fingerprint
 
-Fit = Callable[
-    [Candidate, TrainingData, Run], Candidate
-]  # Writes into the candidate's folder, and completes it
+Fit = Callable[[Candidate, TrainingData, Run], Candidate]  # Writes into the candidate's folder, and completes it
 
 
 def load_data(params: Params, dataset: str) -> TrainingData:
-    return TrainingData.from_splits(
-        read_table(CYCLES, DATASETS[dataset]), Splits.load(SPLITS), params.augment
-    )
+    return TrainingData.from_splits(read_table(CYCLES, DATASETS[dataset]), Splits.load(SPLITS), params.augment)
 
 
 def open_experiment(params: Params) -> Experiment:

@@ -40,9 +40,7 @@ def pipeline(
 
 def project_files(recordings: dict[str, Any] | None = None, **pipeline_options: Any) -> dict[str, str]:
     """By path, the files that make a project. It simulates unless given a `recordings` block."""
-    texts = {
-        path: (FOLDER / "files" / name).read_text(encoding="utf-8") for name, path in FIXED_FILES.items()
-    }
+    texts = {path: (FOLDER / "files" / name).read_text(encoding="utf-8") for name, path in FIXED_FILES.items()}
     texts["dvc.yaml"] = pipeline(**pipeline_options)
     texts["params.yaml"] = _environment.get_template("params.yaml.jinja").render(recordings=recordings)
     if recordings is None:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from geardiag.template import repository_files
-from geardiag.template.project import write_files
+from geardiag.template.project import hash_plant, write_files
 
 write_files(Path(), repository_files())
+hash_plant(Path())

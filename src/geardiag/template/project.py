@@ -25,9 +25,7 @@ def create_project(folder: Path, recordings: Recordings | None = None, files: Se
 
 def refuse_clashes(folder: Path, paths: Sequence[str]) -> None:
     if clashes := [path for path in paths if (folder / path).exists()]:
-        raise InputError(
-            f"{folder} already has {', '.join(clashes)}. Choose another folder; nothing was written."
-        )
+        raise InputError(f"{folder} already has {', '.join(clashes)}. Choose another folder; nothing was written.")
 
 
 def write_files(folder: Path, texts: Mapping[str, str]) -> None:
@@ -39,9 +37,7 @@ def write_files(folder: Path, texts: Mapping[str, str]) -> None:
 def hash_plant(folder: Path) -> None:
     """With `cache: false`, so that git holds the files and a fresh clone needs no `dvc pull`."""
     (folder / "data.dvc").write_text(f"outs:\n- path: {PLANT.as_posix()}\n  hash: md5\n  cache: false\n")
-    subprocess.run(
-        [sys.executable, "-m", "dvc", "commit", "--force", "--quiet", "data.dvc"], cwd=folder, check=True
-    )
+    subprocess.run([sys.executable, "-m", "dvc", "commit", "--force", "--quiet", "data.dvc"], cwd=folder, check=True)
 
 
 def _recordings_project(folder: Path, recordings: Recordings, files: Sequence[Path]) -> dict[str, str]:

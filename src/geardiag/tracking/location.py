@@ -40,9 +40,7 @@ class Location:
         if uri.startswith(("http://", "https://")):
             return uri.rstrip("/")
         if uri and Path(uri.removeprefix("sqlite:///")).resolve() != self.database:
-            raise StoreError(
-                f"{URI_VARIABLE} must be an http(s) address, or unset for the project's own store."
-            )
+            raise StoreError(f"{URI_VARIABLE} must be an http(s) address, or unset for the project's own store.")
         return None
 
     @property
@@ -73,16 +71,12 @@ class Location:
         except urllib.error.HTTPError:
             return  # It answers, if only to ask for credentials.
         except OSError as error:
-            raise StoreError(
-                f"Cannot reach the MLflow server at {address} ({URI_VARIABLE}): {error}"
-            ) from None
+            raise StoreError(f"Cannot reach the MLflow server at {address} ({URI_VARIABLE}): {error}") from None
 
     def follow_move(self) -> None:
-        """MLflow stores absolute paths, so a moved project would lose its models, and a copy write into the original."""
+        """Stored paths are absolute: a moved project would lose its models, and a copy write into the original."""
         stale = self._query(
-            "SELECT DISTINCT value FROM experiment_tags WHERE key = ? AND value != ?",
-            ARTIFACTS_TAG,
-            self.artifacts,
+            "SELECT DISTINCT value FROM experiment_tags WHERE key = ? AND value != ?", ARTIFACTS_TAG, self.artifacts
         )
         for (old,) in stale:
             with closing(sqlite3.connect(self.database, timeout=BUSY_SECONDS)) as database, database:

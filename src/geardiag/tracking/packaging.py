@@ -33,7 +33,8 @@ def log_model(experiment: Experiment, run: Run, name: str, package: Path, texts:
         for file, text in texts.items():
             (folder / INSIDE_MODEL / file).write_text(text, encoding="utf-8")
         client.log_model_artifacts(model.model_id, str(folder))
-    if not client.get_run(run.id).outputs.model_outputs or not known:
+    outputs = client.get_run(run.id).outputs
+    if not outputs or model.model_id not in [output.model_id for output in outputs.model_outputs]:
         client.log_outputs(run.id, [LoggedModelOutput(model.model_id, step=0)])
     client.finalize_logged_model(model.model_id, LoggedModelStatus.READY)
     return model.model_id
@@ -41,9 +42,7 @@ def log_model(experiment: Experiment, run: Run, name: str, package: Path, texts:
 
 def _save_model(package: Path, scratch: Path) -> Path:
     source = Path(inference.__file__).parent
-    code = (
-        f"geardiag_inference_{digest_folder(source, '*.py')}"  # Models of two releases can share a process.
-    )
+    code = f"geardiag_inference_{digest_folder(source, '*.py')}"  # Models of two releases can share a process.
     shutil.copytree(source, scratch / code, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copytree(package, scratch / "model")
     columns = [ColSpec(Array(DataType.double), channel.name) for channel in Manifest.load(package).channels]

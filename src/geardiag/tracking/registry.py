@@ -55,13 +55,9 @@ class Registry:
         if not versions:
             raise InputError(f"No version of {self.name} is registered yet. Run `dvc repro` first.")
         if reference == CHAMPION and CHAMPION not in aliases:
-            raise InputError(
-                f"{self.name} has no champion yet. `geardiag promote` makes one, or says why not."
-            )
+            raise InputError(f"{self.name} has no champion yet. `geardiag promote` makes one, or says why not.")
         if (version := ({"latest": versions[-1]} | aliases).get(reference, reference)) not in versions:
-            raise InputError(
-                f"{self.name} has no version or alias {reference!r}. `geardiag models` lists them."
-            )
+            raise InputError(f"{self.name} has no version or alias {reference!r}. `geardiag models` lists them.")
         return version
 
     def register(self, model_id: str, run_id: str, digest: str, tags: Mapping[str, str], card: str) -> str:
@@ -104,9 +100,7 @@ class Registry:
             return None
         if not history or history[-1].version != champion:
             return "not gated: the alias was moved outside geardiag"
-        return {"promoted": "gated", "forced": "not gated: forced"}.get(
-            history[-1].action, history[-1].action
-        )
+        return {"promoted": "gated", "forced": "not gated: forced"}.get(history[-1].action, history[-1].action)
 
     def predecessor(self) -> str | None:
         """The champion before this one. Rolling back twice goes two steps back, and not to and fro."""
@@ -115,13 +109,8 @@ class Registry:
             if event.previous and line[-1:] != [event.previous]:
                 line.append(event.previous)  # Moved in the UI
             line = line[:-1] if event.action == "rolled back" else [*line, event.version]
-        champion, existing = (
-            self.aliases().get(CHAMPION),
-            {str(version.version) for version in self.versions()},
-        )
-        return next(
-            (version for version in reversed(line) if version != champion and version in existing), None
-        )
+        champion, existing = (self.aliases().get(CHAMPION), {str(version.version) for version in self.versions()})
+        return next((version for version in reversed(line) if version != champion and version in existing), None)
 
     @contextmanager
     def download(self, version: str) -> Iterator[Path]:

@@ -36,13 +36,9 @@ class Run:
         """Log the epochs that the run lacks, so that a resumed training repeats none."""
         stored = len(self.store.client.get_metric_history(self.id, "seconds"))
         epochs = list(enumerate(history, start=1))[stored:]
-        self._log_batch(
-            [(name, value, epoch) for epoch, metrics in epochs for name, value in metrics.items()]
-        )
+        self._log_batch([(name, value, epoch) for epoch, metrics in epochs for name, value in metrics.items()])
 
-    def describe(
-        self, parameters: Mapping[str, Any] | None = None, tags: Mapping[str, str] | None = None
-    ) -> None:
+    def describe(self, parameters: Mapping[str, Any] | None = None, tags: Mapping[str, str] | None = None) -> None:
         self.store.client.log_batch(
             self.id,
             params=[entities.Param(name, str(value)) for name, value in (parameters or {}).items()],
@@ -55,9 +51,7 @@ class Run:
     def _log_batch(self, points: Sequence[tuple[str, float, int]]) -> None:
         now = int(1000 * time.time())
         metrics = [
-            entities.Metric(_metric_name(n), value, now, step)
-            for n, value, step in points
-            if not math.isinf(value)
+            entities.Metric(_metric_name(n), value, now, step) for n, value, step in points if not math.isinf(value)
         ]
         for start in range(0, len(metrics), METRICS_AT_ONCE):
             self.store.client.log_batch(self.id, metrics[start : start + METRICS_AT_ONCE])
@@ -80,9 +74,7 @@ class Experiment:
                 if shared or (run.info.status != "FINISHED" and _is_abandoned(run)):
                     return Run(self.store, run.info.run_id)
             tags = {**tags, KIND: kind, FINGERPRINT: fingerprint, PROCESS: _this_process()}
-            return Run(
-                self.store, self.store.client.create_run(self.id, tags=tags, run_name=name).info.run_id
-            )
+            return Run(self.store, self.store.client.create_run(self.id, tags=tags, run_name=name).info.run_id)
 
     @contextmanager
     def running(self, run: Run) -> Iterator[Run]:

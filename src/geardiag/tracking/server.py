@@ -14,10 +14,7 @@ from geardiag.errors import InputError, StoreError
 from geardiag.tracking.location import Location
 
 HOST = "127.0.0.1"
-LIGHT = {
-    "MLFLOW_WORKERS": "1",
-    "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-}  # By default it starts 16 processes.
+LIGHT = {"MLFLOW_WORKERS": "1", "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}  # By default it starts 16 processes.
 
 
 @contextmanager

@@ -31,22 +31,16 @@ class Store:
             if found is None:
                 return self._create_experiment(name)
             if found.lifecycle_stage == "deleted":
-                raise StoreError(
-                    f"The experiment {name} was deleted. Restore it, or change tracking.experiment."
-                )
+                raise StoreError(f"The experiment {name} was deleted. Restore it, or change tracking.experiment.")
             if not self.location.server and ARTIFACTS_TAG not in found.tags:
-                raise StoreError(
-                    f"The experiment {name} was not made by geardiag. Change tracking.experiment."
-                )
+                raise StoreError(f"The experiment {name} was not made by geardiag. Change tracking.experiment.")
             return found.experiment_id
 
     def _create_experiment(self, name: str) -> str:
         local = not self.location.server
         tags = {ARTIFACTS_TAG: self.location.artifacts} if local else {}
         try:
-            return self.client.create_experiment(
-                name, f"{self.location.artifacts}/{name}" if local else None, tags
-            )
+            return self.client.create_experiment(name, f"{self.location.artifacts}/{name}" if local else None, tags)
         except MlflowException:
             if found := self.client.get_experiment_by_name(name):  # Another machine was quicker.
                 return found.experiment_id

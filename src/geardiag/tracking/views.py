@@ -22,11 +22,7 @@ def view_link(experiment_id: str, view: str) -> str:
 
 def save_views(store: Store, experiment_id: str, metrics: Sequence[str], curves: Sequence[str]) -> None:
     """`metrics` are the leaderboard's columns, the first of which orders it."""
-    parallel = {
-        "type": "PARALLEL",
-        "selectedParams": ["architecture", *SHAPE],
-        "selectedMetrics": ["best/val/loss"],
-    }
+    parallel = {"type": "PARALLEL", "selectedParams": ["architecture", *SHAPE], "selectedMetrics": ["best/val/loss"]}
     lines = [
         {
             "type": "LINE",
@@ -42,9 +38,7 @@ def save_views(store: Store, experiment_id: str, metrics: Sequence[str], curves:
     states = {
         "leaderboard": _state("model", metrics, ["parameters", "dataset", "seed"], []),
         "curves": _state("model", metrics, [], lines),
-        "search": _state(
-            "trial", ["best/val/loss"], ["architecture", *SHAPE], [parallel | {"showAllRuns": True}]
-        ),
+        "search": _state("trial", ["best/val/loss"], ["architecture", *SHAPE], [parallel | {"showAllRuns": True}]),
     }
     created = store.client.get_experiment(experiment_id).creation_time
     for view, state in states.items():
@@ -61,23 +55,14 @@ def _state(
         "searchFilter": f"tags.{KIND} = '{kind}'",
         "orderByKey": f"metrics.`{metrics[0]}`",
         "orderByAsc": True,
-        "selectedColumns": [
-            *(f"metrics.`{name}`" for name in metrics),
-            *(f"params.`{name}`" for name in parameters),
-        ],
+        "selectedColumns": [*(f"metrics.`{name}`" for name in metrics), *(f"params.`{name}`" for name in parameters)],
         "runsHiddenMode": "FIRST_20_RUNS",
     }
     if not charts:
         return state
     return state | {
         "compareRunSections": [
-            {
-                "uuid": "main",
-                "name": "Overview",
-                "display": True,
-                "isReordered": True,
-                "columns": min(2, len(charts)),
-            }
+            {"uuid": "main", "name": "Overview", "display": True, "isReordered": True, "columns": min(2, len(charts))}
         ],
         "compareRunCharts": [
             chart | {"uuid": f"chart-{n}", "metricSectionId": "main", "deleted": False, "isGenerated": False}

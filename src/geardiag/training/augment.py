@@ -40,6 +40,4 @@ def shift(signals: np.ndarray, samples: np.ndarray) -> np.ndarray:
     length = signals.shape[2]
     margin = int(np.abs(samples).max())
     padded = np.pad(signals, ((0, 0), (0, 0), (margin, margin)), mode="reflect")
-    return np.stack(
-        [cycle[:, margin - n : margin - n + length] for cycle, n in zip(padded, samples, strict=True)]
-    )
+    return np.stack([cycle[:, margin - n : margin - n + length] for cycle, n in zip(padded, samples, strict=True)])

@@ -31,18 +31,11 @@ def fit_baseline(recipe: Baseline, data: TrainingData, seed: int) -> bytes:
     scaler = StandardScaler().fit(features)
     features = scaler.transform(features)
     scaled = op.OnnxDiv(
-        op.OnnxSub(INPUT, np.float32(scaler.mean_), op_version=OPSET),
-        np.float32(scaler.scale_),
-        op_version=OPSET,
+        op.OnnxSub(INPUT, np.float32(scaler.mean_), op_version=OPSET), np.float32(scaler.scale_), op_version=OPSET
     )
     fit = _fit_linear if recipe.architecture == "LinearDiscriminant" else _fit_trees
-    heads = [
-        fit(scaled, features, truth, target, seed)
-        for target, truth in zip(data.targets, labels.T, strict=True)
-    ]
-    graph: onnx.ModelProto = op.OnnxConcat(
-        *heads, axis=1, op_version=OPSET, output_names=["outputs"]
-    ).to_onnx(
+    heads = [fit(scaled, features, truth, target, seed) for target, truth in zip(data.targets, labels.T, strict=True)]
+    graph: onnx.ModelProto = op.OnnxConcat(*heads, axis=1, op_version=OPSET, output_names=["outputs"]).to_onnx(
         [(INPUT, FloatTensorType([None, features.shape[1]]))],
         [("outputs", FloatTensorType([None, sum(target.width for target in data.targets)]))],
         target_opset={"": OPSET, "ai.onnx.ml": 3},
@@ -63,9 +56,7 @@ def _features(data: TrainingData, segments: int, seed: int) -> tuple[np.ndarray,
 def _fit_linear(inputs: Any, features: np.ndarray, truth: np.ndarray, target: Target, seed: int) -> Any:
     if not target.is_class:
         ridge = RidgeCV(np.logspace(-3, 3, 7)).fit(features, truth)
-        return _affine(
-            inputs, np.tile(ridge.coef_, (target.width, 1)).T, np.full(target.width, ridge.intercept_)
-        )
+        return _affine(inputs, np.tile(ridge.coef_, (target.width, 1)).T, np.full(target.width, ridge.intercept_))
     present = np.unique(truth).astype(int)
     weights, bias = np.zeros((features.shape[1], target.width)), np.full(target.width, -1e9)
     bias[present] = 0
@@ -80,16 +71,10 @@ def _fit_linear(inputs: Any, features: np.ndarray, truth: np.ndarray, target: Ta
 def _fit_trees(inputs: Any, features: np.ndarray, truth: np.ndarray, target: Target, seed: int) -> Any:
     if not target.is_class:
         forest = ExtraTreesRegressor(max_features=0.3, random_state=seed, **TREES).fit(features, truth)
-        return _affine(
-            OnnxSubEstimator(forest, inputs, op_version=OPSET), np.ones((1, target.width)), np.zeros(1)
-        )
-    forest = ExtraTreesClassifier(class_weight="balanced", random_state=seed, **TREES).fit(
-        features, truth.astype(int)
-    )
+        return _affine(OnnxSubEstimator(forest, inputs, op_version=OPSET), np.ones((1, target.width)), np.zeros(1))
+    forest = ExtraTreesClassifier(class_weight="balanced", random_state=seed, **TREES).fit(features, truth.astype(int))
     votes = OnnxSubEstimator(forest, inputs, op_version=OPSET, options={"zipmap": False})[1]
-    return op.OnnxLog(
-        _affine(votes, np.eye(target.width)[forest.classes_], np.full(1, RAREST)), op_version=OPSET
-    )
+    return op.OnnxLog(_affine(votes, np.eye(target.width)[forest.classes_], np.full(1, RAREST)), op_version=OPSET)
 
 
 def _affine(inputs: Any, weights: np.ndarray, bias: np.ndarray) -> Any:

@@ -19,9 +19,7 @@ class CycleBatches(LightningDataModule):
 
     def val_dataloader(self) -> torch.utils.data.DataLoader:
         validation = self.data.validation
-        cycles = torch.utils.data.TensorDataset(
-            torch.tensor(validation.signals), torch.tensor(validation.labels)
-        )
+        cycles = torch.utils.data.TensorDataset(torch.tensor(validation.signals), torch.tensor(validation.labels))
         return torch.utils.data.DataLoader(cycles, self.batch_size)
 
 

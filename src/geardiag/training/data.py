@@ -82,9 +82,7 @@ class TrainingData:
     def disturb(self) -> Disturbance:
         """A channel's full scale is its sensor's, if known, or else its range over the training cycles."""
         signals = self.train.signals
-        scales = [
-            channel.full_scale or np.ptp(signals[:, c]) for c, channel in enumerate(self.table.channels)
-        ]
+        scales = [channel.full_scale or np.ptp(signals[:, c]) for c, channel in enumerate(self.table.channels)]
         return Disturbance(np.array(scales + [0] * self.window.marks_end), self.augment.noise, self.shift)
 
     @cached_property
@@ -101,11 +99,7 @@ class TrainingData:
 
     @cached_property
     def digests(self) -> dict[str, str]:
-        split = (
-            self.train_positions.astype("<i8").tobytes()
-            + b"|"
-            + self.validation_positions.astype("<i8").tobytes()
-        )
+        split = self.train_positions.astype("<i8").tobytes() + b"|" + self.validation_positions.astype("<i8").tobytes()
         return {"data": self.table.digest, "split": hashlib.sha256(split).hexdigest()[:16]}
 
 

@@ -58,19 +58,14 @@ def fit_network(
     try:
         batches = CycleBatches(data, settings.batch_size, seed)
         trainer.fit(
-            module,
-            datamodule=batches,
-            ckpt_path=checkpoint if checkpoint.exists() else None,
-            weights_only=True,
+            module, datamodule=batches, ckpt_path=checkpoint if checkpoint.exists() else None, weights_only=True
         )
     except SIGTERMException as error:
         raise SystemExit(143) from error  # Lightning would exit with 0, and DVC would call the stage done.
     # Under DDP the training ran in other processes, so its result comes from the file.
     state = torch.load(checkpoint, map_location="cpu", weights_only=True)["callbacks"][journal.state_key]
     module.cpu().load_state_dict(state["weights"])
-    return FittedNetwork(
-        module.model.eval(), state["history"], trainer.precision, trainer.strategy.root_device.type
-    )
+    return FittedNetwork(module.model.eval(), state["history"], trainer.precision, trainer.strategy.root_device.type)
 
 
 def _trainer(recipe: Network, settings: Train, journal: "_Journal") -> Trainer:
@@ -89,9 +84,7 @@ def _trainer(recipe: Network, settings: Train, journal: "_Journal") -> Trainer:
             use_distributed_sampler=False,
         )
     except MisconfigurationException as error:
-        raise InputError(
-            f"train.accelerator, devices or precision does not suit this machine: {error}"
-        ) from error
+        raise InputError(f"train.accelerator, devices or precision does not suit this machine: {error}") from error
 
 
 class _Journal(Checkpoint):

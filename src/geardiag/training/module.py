@@ -31,7 +31,7 @@ class ScaledNetwork(nn.Module):
         super().__init__()
         _, channels, length = data.train.signals.shape
         outputs = sum(target.width for target in data.targets)
-        self.network = ARCHITECTURES[recipe.architecture](channels, length, outputs, **recipe.options)
+        self.network: Any = ARCHITECTURES[recipe.architecture](channels, length, outputs, **recipe.options)
         for name, values in zip(("mean", "deviation"), data.scaling, strict=True):
             self.register_buffer(name, torch.tensor(values, dtype=torch.float32)[:, None])
 
@@ -80,9 +80,7 @@ class DiagnosisModule(LightningModule):
         signals, labels = batch
         outputs = self(signals).float()
         parts = zip(self.targets, output_slices(self.targets), labels.T, strict=True)
-        terms = [
-            term for target, part, truth in parts for term in self._terms(target, outputs[:, part], truth)
-        ]
+        terms = [term for target, part, truth in parts for term in self._terms(target, outputs[:, part], truth)]
         means = {name: torch.stack([v for n, v in terms if n == name]).mean() for name in dict(terms)}
         self.log_dict(
             {f"{section}/{name}": value for name, value in means.items()},

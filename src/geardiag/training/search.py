@@ -4,6 +4,7 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import optuna
 from optuna.trial import TrialState
@@ -14,12 +15,11 @@ from geardiag.training.space import SearchSpace
 from geardiag.training.study_store import StudyStore
 
 POLL_SECONDS = 1
-MOST_REDRAWS = 100
+GUIDED_DRAWS = 10  # Of one trial. If all are repeats, it is drawn at random.
+MOST_DRAWS = 100
 
 optuna.logging.set_verbosity(optuna.logging.WARNING)
-warnings.filterwarnings(
-    "ignore", message="The reported value is ignored"
-)  # A resumed trial repeats an epoch.
+warnings.filterwarnings("ignore", message="The reported value is ignored")  # A resumed trial repeats an epoch.
 
 
 class SharedStudy:
@@ -28,9 +28,7 @@ class SharedStudy:
         pruner = optuna.pruners.MedianPruner(settings.startup_trials, n_warmup_steps=1)
         self._storage = store.storage()
         with self.alone():
-            self.study = optuna.create_study(
-                storage=self._storage, study_name=name, pruner=pruner, load_if_exists=True
-            )
+            self.study = optuna.create_study(storage=self._storage, study_name=name, pruner=pruner, load_if_exists=True)
             for parameters in space.first_trials():
                 self.study.enqueue_trial(parameters, skip_if_exists=True)
 
@@ -69,9 +67,7 @@ class SharedStudy:
             t for t in self.finished if t.number < self._settings.trials and t.state == TrialState.COMPLETE
         ]
         if not within_budget:
-            raise InputError(
-                "Every trial of the search diverged. Lower the learning rates under search.spaces."
-            )
+            raise InputError("Every trial of the search diverged. Lower the learning rates under search.spaces.")
         return min(within_budget, key=lambda trial: trial.values[0])
 
     def _take_over(self) -> optuna.Trial | None:
@@ -92,19 +88,19 @@ class SharedStudy:
     def _draw(self, trial: optuna.Trial) -> Network:
         """Draws depend on the trial's number, not its worker. TPE repeats itself, so repeats are drawn again."""
         if "fixed_params" not in self.study.trials[trial.number].system_attrs:
-            self._storage.set_trial_system_attr(
-                trial._trial_id, "fixed_params", self._new_parameters(trial.number)
-            )
+            self._storage.set_trial_system_attr(trial._trial_id, "fixed_params", self._new_parameters(trial.number))
         return self._space.suggest(optuna.Trial(self.study, trial._trial_id))[1]
 
-    def _new_parameters(self, number: int) -> dict[str, object]:
+    def _new_parameters(self, number: int) -> dict[str, Any]:
         tried = [self.recipe_of(t) for t in self.study.trials if t.params and t.number != number]
-        for attempt in range(MOST_REDRAWS):
-            seed = (self._settings.seed + number * MOST_REDRAWS + attempt) % 2**32
+        for attempt in range(MOST_DRAWS):
+            seed = (self._settings.seed + number * MOST_DRAWS + attempt) % 2**32
             sampler = optuna.samplers.TPESampler(
                 seed=seed, n_startup_trials=self._settings.startup_trials, multivariate=False
             )
-            rehearsal = optuna.create_study(sampler=sampler)
+            rehearsal = optuna.create_study(
+                sampler=sampler if attempt < GUIDED_DRAWS else optuna.samplers.RandomSampler(seed)
+            )
             rehearsal.add_trials(self.finished)
             draft = rehearsal.ask()
             recipe = self._space.suggest(draft)[1]

@@ -13,7 +13,7 @@ if TYPE_CHECKING:  # Parameters are checked against the space before anything sl
 
 
 class SearchSpace:
-    def __init__(self, spaces: Mapping[Any, Space], networks: Mapping[str, Network], length: int) -> None:
+    def __init__(self, spaces: Mapping[str, Space], networks: Mapping[str, Network], length: int) -> None:
         self._spaces, self._networks, self._length = spaces, networks, length
         self.shapes = {name: self._possible_shapes(name) for name in spaces}
 
@@ -42,9 +42,7 @@ class SearchSpace:
             for growth in range(space.dilation_growth[0], space.dilation_growth[1] + 1)
             for depth in range(space.depth[0], space.depth[1] + 1)
         ]
-        possible = [
-            s for s in shapes if not why_impossible(self._networks[name].architecture, self._length, s)
-        ]
+        possible = [s for s in shapes if not why_impossible(self._networks[name].architecture, self._length, s)]
         if not possible:
             raise InputError(f"search.spaces.{name} holds no shape that can read {self._length} samples.")
         return possible
@@ -59,6 +57,4 @@ class SearchSpace:
 
 
 def shape_of(network: Network, length: int) -> Shape:
-    return choose_shape(
-        network.architecture, length, network.kernel_size, network.dilation_growth or 2, network.depth
-    )
+    return choose_shape(network.architecture, length, network.kernel_size, network.dilation_growth or 2, network.depth)

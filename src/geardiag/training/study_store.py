@@ -38,9 +38,7 @@ class _JournalStore:
     def storage(self) -> optuna.storages.BaseStorage:
         self._journal.parent.mkdir(parents=True, exist_ok=True)
         self._journal.touch()
-        lock = FileLock(
-            self._lock_folder / "journal.lock"
-        )  # Optuna's own lock would outlive a killed process.
+        lock = FileLock(self._lock_folder / "journal.lock")  # Optuna's own lock would outlive a killed process.
         with lock:
             # A kill or a full disk can leave half a line, which would spoil the next one.
             os.truncate(self._journal, self._journal.read_bytes().rfind(b"\n") + 1)
@@ -68,9 +66,7 @@ class _PostgresStore:
             engine = sqlalchemy.create_engine(self._url, isolation_level="AUTOCOMMIT", **self._options)
             self._session = engine.connect()
         except ImportError as error:
-            raise StoreError(
-                f"{URL_VARIABLE} needs PostgreSQL's driver: install geardiag's `team` extra."
-            ) from error
+            raise StoreError(f"{URL_VARIABLE} needs PostgreSQL's driver: install geardiag's `team` extra.") from error
         except sqlalchemy.exc.OperationalError as error:
             cause = str(error.orig).splitlines()[0]
             raise StoreError(f"Cannot reach the study's database ({URL_VARIABLE}): {cause}") from None

@@ -12,17 +12,7 @@ from geardiag.cycles.readers.names import key
 from geardiag.cycles.readers.units import SECONDS, split_suffix
 from geardiag.errors import InputError
 
-TIME_NAMES = [
-    "time",
-    "elapsedtime",
-    "elapsed",
-    "seconds",
-    "reltime",
-    "tout",
-    "xvalue",
-    "timestamp",
-    "datetime",
-]
+TIME_NAMES = ["time", "elapsedtime", "elapsed", "seconds", "reltime", "tout", "xvalue", "timestamp", "datetime"]
 INDEX_NAMES = ["sample", "sampleindex", "sampleno", "samplenumber", "index", "idx", "row", "indexlevel0"]
 GAP_STEPS = 5  # A steady clock that jumps by more steps than this has lost data.
 EPOCH_UNITS = {1e17: "ns", 1e14: "us", 1e11: "ms"}  # Times since 1970 give their unit away by their size.
@@ -51,9 +41,7 @@ def clock_columns(columns: Sequence[Column]) -> list[Column]:
 def choose_clock(clocks: Sequence[Column]) -> Column | None:
     """Two time columns of one name are fine if they agree."""
     twins = [column for column in clocks if key(column.name) == key(clocks[0].name)]
-    if any(
-        twin.unit == clocks[0].unit and not np.array_equal(twin.cells, clocks[0].cells) for twin in twins[1:]
-    ):
+    if any(twin.unit == clocks[0].unit and not np.array_equal(twin.cells, clocks[0].cells) for twin in twins[1:]):
         find_column(twins, clocks[0].name)
     return clocks[0] if clocks else None
 

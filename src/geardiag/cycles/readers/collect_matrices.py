@@ -15,9 +15,7 @@ from geardiag.settings.recordings import Recordings
 NARROWEST_MATRIX = 10  # With fewer columns it is a table of labels or settings.
 
 
-def collect_matrices(
-    count: int, settings: Recordings, findings: Findings, on_progress: Progress
-) -> Collected:
+def collect_matrices(count: int, settings: Recordings, findings: Findings, on_progress: Progress) -> Collected:
     """The matrices beside a sheet of `count` rows."""
     sheet = settings.labels
     files = [p for p in sheet.parent.iterdir() if p.is_file() and p != sheet and not is_hidden(p.name)]
@@ -34,9 +32,7 @@ def collect_matrices(
     channels = [Channel(name, matrix.unit) for name, matrix in zip(names, matrices, strict=True)]
     signals = stack(matrices, channels)
     if slower := [matrix.name for matrix in matrices if matrix.width < signals.shape[2]]:
-        findings.notes.append(
-            f"Interpolated to the widest matrix's {signals.shape[2]:,} samples: {listed(slower)}."
-        )
+        findings.notes.append(f"Interpolated to the widest matrix's {signals.shape[2]:,} samples: {listed(slower)}.")
     cycles = [LabelledCycle(str(i + 1), i, sheet, str(i + 1), cycle) for i, cycle in enumerate(signals)]
     return Collected(channels, settings.rate, cycles)
 
@@ -45,9 +41,7 @@ def _channel_matrices(path: Path, settings: Recordings, findings: Findings) -> l
     listed_keys = {key(name) for name in settings.channels or []}
     is_wanted = not listed_keys or key(channel_name(path.stem, settings.rename)[0]) in listed_keys
     if not is_data_file(path) or not (is_wanted or path.suffix.lower() == ".mat"):
-        findings.left_out[path.name] = (
-            "not in recordings.channels" if is_data_file(path) else "not a known format"
-        )
+        findings.left_out[path.name] = "not in recordings.channels" if is_data_file(path) else "not a known format"
         return []
     matrices = read_matrices(path, settings.rename)
     if not matrices:
@@ -64,9 +58,7 @@ def _channel_matrices(path: Path, settings: Recordings, findings: Findings) -> l
     return kept
 
 
-def _checked(
-    matrices: Sequence[Matrix], count: int, settings: Recordings, findings: Findings
-) -> list[Matrix]:
+def _checked(matrices: Sequence[Matrix], count: int, settings: Recordings, findings: Findings) -> list[Matrix]:
     """In the order of recordings.channels."""
     sheet = settings.labels
     by_name: dict[str, Matrix] = {}

@@ -57,17 +57,13 @@ def _sample(sources: Sequence[Source], settings: Recordings) -> list[Recording]:
         source = sources[position]
         with suppress(InputError):  # Reading it in earnest reports the cause.
             source.recordings = source.recordings or split_cycles(read_columns(source.path, settings.rename))
-            sample += [
-                source.recordings[i] for i in spread(np.arange(len(source.recordings)), SURVEYED_CYCLES)
-            ]
+            sample += [source.recordings[i] for i in spread(np.arange(len(source.recordings)), SURVEYED_CYCLES)]
             if (budget := budget - source.path.stat().st_size) < 0:
                 break
     return sample
 
 
-def _labelled_recordings(
-    source: Source, settings: Recordings, findings: Findings
-) -> Iterator[tuple[Recording, int]]:
+def _labelled_recordings(source: Source, settings: Recordings, findings: Findings) -> Iterator[tuple[Recording, int]]:
     recordings, source.recordings = source.recordings or [], None
     findings.files.append(source.path)
     with findings.about(source.path):
@@ -92,9 +88,7 @@ def _note_unused_columns(
     known = {key(column.name) for column in recording.require(channels)} | set(map(key, findings.left_out))
     for column in recording.columns:
         if key(column.name) not in known and (why := why_no_signal(column, recording, settings)) != CLOCK:
-            usual = (
-                "not in recordings.channels" if settings.channels else "a signal in under half of the files"
-            )
+            usual = "not in recordings.channels" if settings.channels else "a signal in under half of the files"
             findings.left_out[column.name] = why or usual
 
 
@@ -106,8 +100,4 @@ def _remarks(recording: Recording, found: Collected) -> Iterator[str]:
         elif column.unit != channel.unit:
             yield f"{channel.name} is converted from {column.unit} to {channel.unit}"
     if found.rate and found.channels and (rate := recording.rate(found.channels)) != found.rate:
-        yield (
-            f"Resampled to {found.rate:g} Hz"
-            if rate
-            else f"Without seconds, so taken to be at {found.rate:g} Hz"
-        )
+        yield (f"Resampled to {found.rate:g} Hz" if rate else f"Without seconds, so taken to be at {found.rate:g} Hz")

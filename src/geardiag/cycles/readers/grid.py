@@ -95,9 +95,7 @@ def _stack(rows: Iterator[list[str]]) -> tuple[np.ndarray, np.ndarray]:
     while block := list(islice(rows, ROWS_AT_ONCE)):
         height, width = height + len(block), max(width, *map(len, block))
         limits.check_size(height * width, limits.MAX_FILE_VALUES, "or more cells")
-        even = chain.from_iterable(
-            row if len(row) == width else row + [""] * (width - len(row)) for row in block
-        )
+        even = chain.from_iterable(row if len(row) == width else row + [""] * (width - len(row)) for row in block)
         blocks.append(np.array(list(map(str.strip, even)), TEXT).reshape(-1, width))
     cells = np.concatenate([_widen(block, width) for block in blocks])
     used = (cells != "").any(axis=1)

@@ -76,11 +76,7 @@ def _row_above_numbers(cells: np.ndarray, numeric: Sequence[int]) -> int | None:
             break
     # A row of data with a bad cell is no header.
     worded = [row for row in worded if not any(map(is_number, cells[row, numeric].tolist()))] or worded[:1]
-    if (
-        len(worded) > 1
-        and worded[-2] == worded[-1] - 1
-        and _is_units_row(cells[worded[-1]].tolist(), numeric)
-    ):
+    if len(worded) > 1 and worded[-2] == worded[-1] - 1 and _is_units_row(cells[worded[-1]].tolist(), numeric):
         return worded[-2]
     return worded[-1] if worded else None
 

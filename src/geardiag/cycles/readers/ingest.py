@@ -59,9 +59,7 @@ def ingest(settings: Recordings, on_progress: Progress | None = None) -> Ingeste
     return Ingested(table, findings.left_out, findings.notes, list(dict.fromkeys(findings.files)))
 
 
-def _open_layout(
-    settings: Recordings, findings: Findings
-) -> tuple[list[Column], list[sources.Source] | None]:
+def _open_layout(settings: Recordings, findings: Findings) -> tuple[list[Column], list[sources.Source] | None]:
     """The labels, and the tables that hold the cycles, or None where matrices do."""
     if settings.labels.is_dir():
         return sources.from_folders(settings, findings)

@@ -76,9 +76,7 @@ class Recording:
         names = {column.name for column in used}
         column = choose_clock([clock for clock in self.clocks if clock.name not in names])
         if column is not None and len(column) < len(longest) and not longest.step:
-            raise InputError(
-                f"{column.name} has {len(column):,} values, but {longest.name} {len(longest):,}."
-            )
+            raise InputError(f"{column.name} has {len(column):,} values, but {longest.name} {len(longest):,}.")
         clock = read_clock(column) if column is not None and len(column) >= len(longest) else None
         if longest.step and not (clock and clock.in_seconds):
             return Clock(np.arange(len(longest)) * longest.step, in_seconds=True)

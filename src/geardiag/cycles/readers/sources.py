@@ -43,9 +43,7 @@ def from_folders(settings: Recordings, findings: Findings) -> tuple[list[Column]
             sources.append(Source(path, name.as_posix(), {None: len(sources)}))
             classes.append(name.parts[0])
     if not sources:
-        raise InputError(
-            "no subfolder holds recordings. Name a subfolder for each class, or give a label sheet."
-        )
+        raise InputError("no subfolder holds recordings. Name a subfolder for each class, or give a label sheet.")
     return [Column.from_array(settings.targets[0], np.array(classes, object))], sources
 
 
@@ -56,9 +54,7 @@ def from_sheet(files: Column, cycles: Column | None, sheet: Path, findings: Find
         name = str(cell).replace("\\", "/")
         path = Path(os.path.normpath(sheet.parent / name))
         if not name or not os.path.isfile(path):  # noqa: PTH113  Path.is_file raises for too long a name.
-            findings.refuse(
-                sheet, f"row {row}: " + (f"there is no file {path}." if name else "file is empty.")
-            )
+            findings.refuse(sheet, f"row {row}: " + (f"there is no file {path}." if name else "file is empty."))
             continue
         source = sources.setdefault(path, Source(path, Path(name).as_posix()))
         first = source.positions.setdefault(cycle or None, position)

@@ -10,16 +10,7 @@ import numpy as np
 from numba import njit, prange
 
 from geardiag.networks.spectral.fft import IM, RE, Array, Complex, compiled, fft, inverse_fft
-from geardiag.networks.spectral.lanes import (
-    LANES,
-    load,
-    load_first,
-    splat,
-    store,
-    store_first,
-    where_positive,
-    zeros,
-)
+from geardiag.networks.spectral.lanes import LANES, load, load_first, splat, store, store_first, where_positive, zeros
 
 PAIRS = 8  # Pairs of windows in a tile
 ROWS = 4  # Rows of a product whose sums stay in registers
@@ -81,7 +72,7 @@ def _analyse(
 def _synthesise(
     spectra: Array, bias: Array, gate: Array, rows: Array, twiddles: Array, z: Array, signal: Array
 ) -> None:
-    """Write the inverse transforms of `spectra`, plus `bias`, to one tile's rows of `signal`, where `gate` lets them."""
+    """Write the inverses of `spectra`, plus `bias`, to a tile's rows of `signal`, where `gate` is positive."""
     channels = signal.shape[1]
     for pair in range(PAIRS):
         for c in range(0, channels, LANES):

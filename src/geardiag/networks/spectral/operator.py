@@ -31,20 +31,12 @@ class _SpectralConv(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any,
-        x: Tensor,
-        weight: Tensor,
-        bias: Tensor,
-        dilation: int,
-        padding: tuple[int, int],
-        rectify: bool,
+        ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, dilation: int, padding: tuple[int, int], rectify: bool
     ) -> Tensor:
         (batch, inputs, _), (filters, channels, kernel) = x.shape, weight.shape
         outputs = inputs + sum(padding) - dilation * (kernel - 1)
         if outputs < 1 or x.shape[2] != channels:
-            raise ValueError(
-                f"Weights {tuple(weight.shape)} at dilation {dilation} do not fit {tuple(x.mT.shape)}."
-            )
+            raise ValueError(f"Weights {tuple(weight.shape)} at dilation {dilation} do not fit {tuple(x.mT.shape)}.")
         ctx.save_for_backward(x, weight)
         ctx.dilation, ctx.left, ctx.rectify = dilation, padding[0], rectify
         y = x.new_empty(batch, outputs, filters)

@@ -45,9 +45,7 @@ def plan_windows(batch: int, inputs: int, outputs: int, kernel: int, dilation: i
     return windows
 
 
-def _strips(
-    inputs: int, outputs: int, kernel: int, dilation: int, left: int
-) -> tuple[np.ndarray, np.ndarray]:
+def _strips(inputs: int, outputs: int, kernel: int, dilation: int, left: int) -> tuple[np.ndarray, np.ndarray]:
     phases = np.arange(min(dilation, outputs))[:, None]
     times = phases + dilation * np.arange(-(-outputs // dilation) + kernel - 1)
     reads = np.where((times >= left) & (times < left + inputs), times - left, NOWHERE)

@@ -1,0 +1,142 @@
+import json
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from geardiag.cycles.table import read_table
+from geardiag.inference.explain import all_stretches, driving_stretches, movement, repair
+from geardiag.inference.model import Model
+
+from projects import Project, free_port, post
+
+pytestmark = pytest.mark.xdist_group("quick")
+
+PRESSURES = ["system_pressure", "right_pressure", "left_pressure"]
+
+
+@pytest.fixture(scope="module")
+def leak(quick):
+    return pd.read_csv(quick.folder / "leak.csv")
+
+
+@pytest.fixture(scope="module")
+def exported(quick, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("exported") / "model"
+    quick.run("geardiag", "export", folder)
+    return folder
+
+
+def test_the_champion_names_the_leak(quick, leak):
+    assert list(leak) == ["time [s]", "displacement [m]", *(f"{name} [bar]" for name in PRESSURES)]
+    (answer,) = quick.diagnose("leak.csv")
+    assert (answer["file"], answer["model"], answer["unfamiliar"]) == ("leak.csv", "models:/gear-diagnosis/1", False)
+    assert answer["targets"]["condition"]["value"] == "actuator_leak"
+
+
+def test_an_exported_model_answers_the_same_with_no_project(quick, exported, tmp_path):
+    (answer,) = Project(tmp_path).diagnose(quick.folder / "leak.csv", "--model", exported)
+    assert answer["targets"] == quick.diagnose("leak.csv")[0]["targets"]
+    assert {file.suffix for file in exported.iterdir()} == {".onnx", ".json", ".npz", ".npy", ".txt", ".md", ".yaml"}
+
+
+def test_bad_files_are_named_and_the_others_still_diagnosed(quick, leak, exported, tmp_path):
+    leak.drop(columns="left_pressure [bar]").to_csv(tmp_path / "channel.csv", index=False)
+    leak.mask(leak["time [s]"].eq(5).to_numpy()[:, None] & (leak.columns == "right_pressure [bar]")).to_csv(
+        tmp_path / "nan.csv", index=False
+    )
+    leak[:2000].to_csv(tmp_path / "short.csv", index=False)
+    leak.to_csv(tmp_path / "good.csv", index=False)
+    done = Project(tmp_path).run(
+        "geardiag",
+        "diagnose",
+        "channel.csv",
+        "nan.csv",
+        "short.csv",
+        "none.csv",
+        "good.csv",
+        "--model",
+        exported,
+        status=2,
+    )
+    assert done.stdout.startswith("good.csv: condition: actuator_leak")
+    errors = done.stderr.splitlines()
+    for error, (file, cause) in zip(
+        errors, [("channel", "left_pressure"), ("nan", "row 502"), ("short", "too short"), ("none", "")], strict=False
+    ):
+        assert error.startswith(f"Error: {file}.csv")
+        assert cause in error
+
+
+def test_text_leads_with_unfamiliar_and_the_page_keeps_names_as_text(leak, exported, tmp_path):
+    leak.assign(**{"system_pressure [bar]": 0.0}).to_csv(tmp_path / "<b>.csv", index=False)
+    done = Project(tmp_path).run("geardiag", "diagnose", "<b>.csv", "--model", exported, "--report", "why.html")
+    assert done.stdout.startswith("<b>.csv: UNFAMILIAR")
+    page = (tmp_path / "why.html").read_text()
+    assert "<h2>&lt;b&gt;.csv" in page
+    assert "data:image/png" in page
+
+
+def test_highlighted_stretches_matter_more_than_random_ones(quick, exported):
+    model, rng = Model(exported), np.random.default_rng(0)
+    further, healthy, everywhere = (
+        read_table(quick.folder / "data/raw/further.parquet", PRESSURES),
+        model.healthy_band[1],
+        all_stretches(model),
+    )
+    for cycle in further.signals[1:6]:  # One of each fault
+        highlighted = driving_stretches(model, cycle)
+        at_random = [
+            [everywhere[n] for n in rng.choice(len(everywhere), len(highlighted), replace=False)] for _ in range(30)
+        ]
+        moved = movement(model, cycle, np.stack([repair(cycle, healthy, each) for each in [highlighted, *at_random]]))
+        assert moved[0] > max(0, np.percentile(moved[1:], 95))
+
+
+def test_the_server_gives_the_same_answer_and_a_400_with_the_cause(quick, leak):
+    port = free_port()
+    serve = [
+        "mlflow",
+        "models",
+        "serve",
+        "-m",
+        "models:/gear-diagnosis@champion",
+        "--env-manager",
+        "local",
+        "--port",
+        port,
+    ]
+    cycle = {name: leak[f"{name} [bar]"].tolist() for name in PRESSURES}
+
+    def ask(record):
+        return post(f"http://127.0.0.1:{port}/invocations", json.dumps({"dataframe_records": [record]}).encode())
+
+    with quick.serving(*serve, health=f"http://127.0.0.1:{port}/ping"):
+        status, reply = ask(cycle)
+        assert (status, reply["predictions"][0]["targets"]) == (200, quick.diagnose("leak.csv")[0]["targets"])
+        assert ask({name: [round(value) for value in values] for name, values in cycle.items()})[0] == 200
+        for record, cause in [
+            (cycle | {"left_pressure": [float("nan")] * 3201}, "left_pressure is NaN"),
+            ({name: values[:100] for name, values in cycle.items()}, "too short"),
+            (cycle | {"left_pressure": [1.0]}, "one length"),
+            ({"system_pressure": cycle["system_pressure"]}, "left_pressure"),
+        ]:
+            status, reply = ask(record)
+            assert status == 400
+            assert cause in json.dumps(reply)
+
+
+def test_diagnosing_imports_no_torch(quick):
+    done = quick.run(sys.executable, "-X", "importtime", "-m", "geardiag", "diagnose", "leak.csv")
+    assert "onnxruntime" in done.stderr
+    assert "| torch" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    "arguments", [["--fault", "rust=1"], ["--fault", "pump_leak"], ["--fault", "pump_leak=-1"], ["--regime", "x"]]
+)
+def test_simulate_refuses_bad_arguments(tmp_path, arguments):
+    done = Project(tmp_path).run("geardiag", "simulate", *arguments, "-o", "c.csv", status=2)
+    assert done.stderr.startswith("Error:")
+    assert not (tmp_path / "c.csv").exists()

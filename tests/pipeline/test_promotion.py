@@ -1,0 +1,85 @@
+import hashlib
+import re
+
+import pytest
+
+from geardiag.tracking.location import Location
+from geardiag.tracking.store import Store
+
+pytestmark = pytest.mark.xdist_group("quick")
+
+
+@pytest.fixture(scope="module")
+def challenged(quick, tmp_path_factory):
+    """Version 1 is champion. Version 2 is a poorer model, of another dataset and split."""
+    project = quick.copy(tmp_path_factory.mktemp("challenged") / "project")
+    project.set({"baselines.ExtraTrees.segments": 2, "dataset": "A", "split.seed": 1})
+    project.run("dvc", "repro")
+    return project
+
+
+@pytest.fixture
+def project(challenged, tmp_path):
+    return challenged.copy(tmp_path / "project")
+
+
+def champion(project):
+    return project.query("SELECT version FROM registered_model_aliases WHERE alias = 'champion'")[0][0]
+
+
+def test_a_worse_challenger_is_refused_on_cycles_that_neither_learned(project):
+    project.set({"promotion.min_accuracy": None, "promotion.min_recall": None, "promotion.max_missed_faults": None})
+    done = project.run("geardiag", "promote", status=1)
+    assert "against the champion" in done.stderr
+    # Of the challenger's 24 test cycles, the champion trained on most.
+    assert 120 <= int(re.search(r"neither model learned from +(\d+)", done.stdout)[1]) < 132
+    assert champion(project) == 1
+
+
+@pytest.mark.parametrize(
+    ("floor", "value", "reason"),
+    [
+        ("min_cycles", 500, "neither model learned from"),
+        ("min_recall", 1, "recall of"),
+        ("min_accuracy", 1, "accuracy"),
+    ],
+)
+def test_floors_refuse_with_their_reason(project, floor, value, reason):
+    project.set({f"promotion.{floor}": value})
+    assert reason in project.run("geardiag", "promote", status=1).stderr
+
+
+def test_forcing_gating_and_rolling_back_are_all_recorded(project):
+    project.run("git", "config", "user.name", "someone")
+    assert "--reason" in project.run("geardiag", "promote", "--force", status=2).stderr
+    project.run("geardiag", "promote", "--force", "--reason", "the pressure sensors are out")
+    assert "version 2 (not gated: forced)" in project.run("geardiag", "models").stdout
+    project.run("geardiag", "promote", "1")
+    project.run("geardiag", "rollback", "--reason", "too soon")
+    assert champion(project) == 2
+    project.run("geardiag", "rollback")
+    assert champion(project) == 1
+    assert "no earlier champion" in project.run("geardiag", "rollback", status=2).stderr
+    listing = project.run("geardiag", "models").stdout
+    assert re.search(r"\d{4}-\d\d-\d\d .* version 2 forced by someone: the pressure sensors are out", listing)
+    assert "version 2 rolled back by someone: too soon" in listing
+
+
+def test_an_alias_moved_in_the_ui_is_honoured_and_shown_as_not_gated(project):
+    Store(Location(project.folder)).client.set_registered_model_alias("gear-diagnosis", "champion", "2")
+    assert project.diagnose("leak.csv")[0]["model"] == "models:/gear-diagnosis/2"
+    assert "version 2 (not gated" in project.run("geardiag", "models").stdout
+    project.run("geardiag", "rollback")
+    assert champion(project) == 1
+
+
+def test_following_the_card_in_a_fresh_clone_rebuilds_the_model(project, tmp_path):
+    project.run("geardiag", "export", tmp_path / "model", "--version", "challenger")
+    card = (tmp_path / "model/model_card.md").read_text()
+    assert "had uncommitted changes" in card
+    clone = project.clone(tmp_path / "clone")
+    clone.run("git", "checkout", re.search(r"commit `(\w+)`", card)[1])
+    (clone.folder / "params.yaml").write_bytes((tmp_path / "model/params.yaml").read_bytes())
+    clone.run(*re.search(r"Run `(.+?)`", card)[1].split())
+    graph, digest = re.search(r"`(\S+)` then has the SHA-256 `(\w+)`", card).groups()
+    assert hashlib.sha256((clone.folder / graph).read_bytes()).hexdigest() == digest

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from geardiag.evaluation.calibration import calibrate
+from geardiag.evaluation.scores import score, share
+from geardiag.inference.answers import decode, softmax
+from geardiag.inference.task import Target
+from geardiag.inference.window import Window
+
+CONDITION = Target("condition", ("normal", "leak", "air"), "normal")
+THROTTLE = Target("throttle", unit="mm", best=3, worst=1, limit=2)
+PUMP = Target("pump", best=0, worst=5, limit=1.5, hides_others_beyond=3)
+
+
+def test_temperature_undoes_overconfidence():
+    rng = np.random.default_rng(0)
+    logits = rng.normal(0, 2, (20_000, 3))
+    labels = (softmax(logits).cumsum(axis=1) < rng.random((20_000, 1))).sum(axis=1, keepdims=True)
+    calibration = calibrate(4 * logits, labels, [CONDITION])
+    assert calibration["condition"] == pytest.approx(4, rel=0.05)
+    errors = [
+        score(decode(4 * logits, [CONDITION], each), labels)["targets"]["condition"]["calibration_error"]
+        for each in (calibration, {"condition": 1})
+    ]
+    assert errors[0] < 0.015 < 0.1 < errors[1]
+
+
+def test_a_few_cycles_without_an_error_do_not_justify_certainty():
+    outputs, labels = 500 * np.eye(3)[[0, 1, 2] * 3], np.array([[0], [1], [2]] * 3)
+    (answers,) = decode(outputs, [CONDITION], calibrate(outputs, labels, [CONDITION]))
+    assert answers.probabilities.max() == pytest.approx(10 / 11, abs=0.01)
+
+
+def test_intervals_cover_90_percent_of_easy_and_of_hard_cycles():
+    rng = np.random.default_rng(0)
+    middle, spread = rng.uniform(0.4, 0.6, 20_000), np.tile([0.01, 0.08], 10_000)
+    truth = rng.normal(middle, spread)[:, None]
+    outputs = np.column_stack([middle - spread, middle, middle + spread])
+    (answers,) = decode(outputs[4000:], [THROTTLE], calibrate(outputs[:4000], truth[:4000], [THROTTLE]))
+    covered = (answers.low <= truth[4000:, 0]) & (truth[4000:, 0] <= answers.high)
+    assert [covered[::2].mean(), covered[1::2].mean()] == pytest.approx([0.9, 0.9], abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("throttle", "pump", "verdict"),
+    [(0.2, 0.1, "ok"), (0.8, 0.1, "fault"), (0.45, 0.1, "undetermined"), (0.2, 0.9, "undetermined")],
+)
+def test_verdicts_follow_the_interval_and_a_gross_pump_leak_hides_the_rest(throttle, pump, verdict):
+    outputs = np.array([[throttle - 0.1, throttle, throttle + 0.1, pump, pump, pump]])
+    first, second = (each.to_json(0) for each in decode(outputs, [THROTTLE, PUMP], {"throttle": 1, "pump": 1}))
+    assert (first["verdict"], first["value"]) == (verdict, pytest.approx(3 - 2 * throttle))
+    assert first["interval"] == pytest.approx([first["value"] - 0.2, first["value"] + 0.2], abs=0.003)
+    assert second["verdict"] == ("fault" if pump > 0.3 else "ok")
+
+
+def test_class_scores_against_a_count_by_hand():
+    answers = decode(9 * np.eye(3)[[0, 0, 0, 1, 2, 1]], [CONDITION], {"condition": 1})
+    scores = score(answers, np.array([[0], [0], [1], [1], [2], [2]]))["targets"]["condition"]
+    assert scores["confusion"] == [[2, 0, 0], [1, 1, 0], [0, 1, 1]]
+    assert [scores["missed_faults"]["value"], scores["recall"]["air"]["value"]] == [0.25, 0.5]
+    assert scores["precision"]["normal"]["value"] == pytest.approx(2 / 3)
+
+
+def test_180_cycles_cannot_tell_98_from_100_percent():
+    assert share(np.ones(180, bool))["interval"][0] == pytest.approx(180 / (180 + 1.96**2), abs=1e-4)
+
+
+@given(st.integers(60, 300))
+def test_a_window_never_stretches_and_shows_where_a_cycle_ended(samples):
+    window = Window.around(np.array([100, 150]), shift=0)
+    framed = window.frame(np.arange(samples, dtype=np.float32)[None, None], np.array([samples]))[0]
+    assert framed[0].tolist() == np.arange(150).clip(max=samples - 1).tolist()
+    assert framed[1].sum() == min(samples, 150)
+    assert (window.shortest, window.outlasts(samples)) == (90, samples > 165)
