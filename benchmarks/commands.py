@@ -1,6 +1,7 @@
-"""The pipeline and the commands, timed from outside in a new project with default settings."""
+"""The pipeline and the commands, timed from outside with default settings."""
 
 import json
+import os
 import re
 import shutil
 import statistics
@@ -45,18 +46,18 @@ def seconds_of(project: Project, *command: str, repeats: int = 3) -> float:
     return statistics.median(times)
 
 
-def new_project(folder: Path) -> Project:
-    """With an empty cache of compiled code, as after an install."""
-    create_project(folder)
-    project = Project(folder, {"NUMBA_CACHE_DIR": str(folder.parent / "compiled"), "PYTHONUNBUFFERED": "1"})
-    project.commit()
+def fresh_clone(folder: Path) -> Project:
+    """Of the last commit, with an environment of its own and so no compiled code."""
+    project = Project(Path(__file__).parents[1]).clone(folder)
+    project.run("make", ".venv/installed")
+    project.variables["PATH"] = os.pathsep.join([str(folder / ".venv/bin"), os.environ["PATH"]])
     return project
 
 
 def pipeline_rows(folder: Path) -> Iterator[Row]:
-    project = new_project(folder)
-    seconds, gigabytes, stages = watch(project, "dvc", "repro")
-    yield "`dvc repro` from nothing", f"{seconds / 60:.1f} min, {gigabytes:.1f} GB"
+    project = fresh_clone(folder)
+    seconds, gigabytes, stages = watch(project, "make", "repro")
+    yield "`make repro` in a fresh clone, after the install", f"{seconds / 60:.1f} min, {gigabytes:.1f} GB"
     longest = sorted(stages.items(), key=lambda stage: -stage[1])
     yield "Its stages [s]", ", ".join(f"{name} {taken:.0f}" for name, taken in longest if name)
     yield "`dvc repro` with nothing to do", f"{seconds_of(project, 'dvc', 'repro'):.1f} s"
@@ -74,7 +75,8 @@ def pipeline_rows(folder: Path) -> Iterator[Row]:
 
 
 def scaling_rows(folder: Path) -> Iterator[Row]:
-    project, epochs = new_project(folder), {}
+    create_project(folder)
+    project, epochs = Project(folder), {}
     small_extras = {f"simulate.{name}_cycles": 12 for name in ("further", "calibration", "unseen")}
     for cycles, count in ((1800, 4), (18_000, 2)):
         project.set({"simulate.cycles": cycles, "networks.DDCNN.epochs": count, **small_extras})

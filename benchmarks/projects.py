@@ -72,7 +72,7 @@ class Project:
         own = {name: value for name, value in os.environ.items() if name not in INHERITED_BY_ACCIDENT}
         identity = {f"GIT_{role}_{key}": "test" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")}
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-        return own | identity | {"PATH": path} | self.variables
+        return own | identity | {"PATH": path, "PYTHONUNBUFFERED": "1"} | self.variables
 
     def run(self, *command: object, status: int | None = 0) -> subprocess.CompletedProcess[str]:
         """Raises unless it ends with `status`."""

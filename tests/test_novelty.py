@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import mahalanobis
 
+from geardiag.evaluation.novelty import fit_novelty
 from geardiag.inference.novelty import Clusters, Novelty
 from geardiag.inference.novelty_features import Measure, noise_by_stretch
 from geardiag.training.augment import Disturbance, add_noise, shift
-from geardiag.training.novelty import fit_novelty
 
 FULL_SCALE = np.full(3, 100.0)
 SHIFT = 20
@@ -59,9 +59,7 @@ def test_a_condition_between_the_known_ones_is_unfamiliar(novelty):
         pytest.param(lambda signals: signals * [[1], [1.25], [1]], id="misscaled"),
         pytest.param(lambda signals: signals[:, :, ::-1], id="backwards"),
         pytest.param(lambda signals: signals * np.float32(1e30), id="huge"),
-        pytest.param(
-            lambda signals: add_noise(signals, FULL_SCALE, 1, np.random.default_rng(0)), id="drowned"
-        ),
+        pytest.param(lambda signals: add_noise(signals, FULL_SCALE, 1, np.random.default_rng(0)), id="drowned"),
     ],
 )
 def test_spoiled_cycles_are_unfamiliar(novelty, spoil):

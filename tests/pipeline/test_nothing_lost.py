@@ -39,6 +39,7 @@ def test_a_deleted_store_is_rebuilt_without_training_even_if_the_ui_came_first(f
         "register",
         "report",
     ]
+    project.run("geardiag", "worker")  # The study still has the trials.
     curves = "SELECT name, step, value FROM metrics JOIN runs USING (run_uuid) WHERE key = 'val/loss' ORDER BY 1, 2"
     assert project.query(curves) == full.query(curves)
     assert "version 1 (gated)" in project.run("geardiag", "models").stdout
@@ -91,9 +92,10 @@ def test_experiments_at_once_share_the_store_and_use_the_code_they_were_queued_w
         "dvc", "exp", "run", "--temp", "--name", "temporary", "-S", "baselines.ExtraTrees.segments=5"
     )
     wait_until(lambda: "Running stage" in project.log.read_text() or temporary.poll() is not None)
-    project.run("dvc", "exp", "run", "--run-all")
+    project.run("dvc", "queue", "start")
     assert temporary.wait() == 0, project.log.read_text()
+    wait_until(lambda: not any((project.folder / ".dvc/tmp/exps").glob("tmp*")) and versions(project) == 3)
+    project.run("dvc", "queue", "stop")
     names = "SELECT value, (SELECT value FROM tags WHERE key = 'mlflow.user' AND run_uuid = t.run_uuid) FROM tags t"
     edited = {name: user == "edited later" for name, user in project.query(f"{names} WHERE key = 'dvc.experiment'")}
     assert edited == {"queued": False, "temporary": True}
-    assert versions(project) == 3

@@ -8,13 +8,13 @@ import numpy as np
 
 from geardiag.cycles.table import CycleTable
 from geardiag.evaluation.calibration import calibrate
+from geardiag.evaluation.novelty import fit_novelty
 from geardiag.evaluation.robustness import MOST_FAMILIAR_NOISE, Answerer, UnseenFaults, noisy_copies, shifted_copy
 from geardiag.evaluation.scores import Score, score, score_wear, share, wholly_right
 from geardiag.inference.answers import Answers, NumberAnswers, decode
 from geardiag.inference.novelty import Novelty
 from geardiag.training.candidate import Predictor
 from geardiag.training.data import Examples, TrainingData
-from geardiag.training.novelty import fit_novelty
 
 SHIFT_SECONDS = 1.0
 

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import mlflow.pyfunc
 from mlflow.entities import LoggedModelOutput, LoggedModelStatus
 from mlflow.models import ModelSignature
-from mlflow.types.schema import Array, ColSpec, DataType, Schema
+from mlflow.types.schema import AnyType, ColSpec, Schema
 
 from geardiag import inference
 from geardiag.inference.manifest import Manifest
@@ -18,13 +18,14 @@ from geardiag.tracking.runs import Experiment, Run
 from geardiag.tracking.tags import INSIDE_MODEL, PACKAGE
 from geardiag.training.fingerprint import digest_folder
 
-REQUIREMENTS = ("mlflow", "numpy", "onnxruntime", "scipy")
+REQUIREMENTS = ("mlflow", "numpy", "onnxruntime")
 
 
 def log_model(experiment: Experiment, run: Run, name: str, package: Path, texts: Mapping[str, str]) -> str:
     """Log `package` once, with `texts` as further files. Returns the logged model's id."""
     client, digest = experiment.store.client, digest_folder(package)
-    known = client.search_logged_models([experiment.id], f"tags.`{PACKAGE}` = '{digest}'")
+    same = client.search_logged_models([experiment.id], f"tags.`{PACKAGE}` = '{digest}'")
+    known = [model for model in same if model.source_run_id == run.id]
     if known and known[0].status == LoggedModelStatus.READY:
         return known[0].model_id
     model = known[0] if known else client.create_logged_model(experiment.id, name, run.id, {PACKAGE: digest})
@@ -45,7 +46,8 @@ def _save_model(package: Path, scratch: Path) -> Path:
     code = f"geardiag_inference_{digest_folder(source, '*.py')}"  # Models of two releases can share a process.
     shutil.copytree(source, scratch / code, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copytree(package, scratch / "model")
-    columns = [ColSpec(Array(DataType.double), channel.name) for channel in Manifest.load(package).channels]
+    # As Array(double), MLflow would refuse whole numbers. The model checks the values itself.
+    columns = [ColSpec(AnyType(), channel.name) for channel in Manifest.load(package).channels]
     with warnings.catch_warnings(action="ignore"):
         mlflow.pyfunc.save_model(
             str(scratch / "saved"),

@@ -10,6 +10,8 @@ from mlflow.pyfunc.model import PythonModel
 
 
 class Diagnoser(PythonModel):
+    _skip_type_hint_validation = True
+
     def load_context(self, context: Any) -> None:
         self._inference = importlib.import_module(f"{context.model_config['code']}.model")
         self._model = self._inference.Model(Path(context.artifacts["model"]))

@@ -62,7 +62,7 @@ class Registry:
 
     def register(self, model_id: str, run_id: str, digest: str, tags: Mapping[str, str], card: str) -> str:
         """Make a logged model the challenger. The same model never becomes two versions."""
-        with self.store.location.lock():
+        with self.store.location.lock(), self.store.as_default():
             if self._model() is None:
                 self._client.create_registered_model(self.name)
             same = [version for version in self.versions() if version.tags.get(PACKAGE) == digest]

@@ -1,12 +1,17 @@
 """An open MLflow store."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import mlflow
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
 from geardiag.errors import StoreError
 from geardiag.settings.layout import SCRATCH
-from geardiag.tracking.location import ARTIFACTS_TAG, Location, sqlite_uri
+from geardiag.tracking.location import ARTIFACTS_TAG, URI_VARIABLE, Location, sqlite_uri
 
 
 class Store:
@@ -23,6 +28,16 @@ class Store:
 
     def __reduce__(self) -> tuple[type, tuple[Location]]:
         return Store, (self.location,)
+
+    @contextmanager
+    def as_default(self) -> Iterator[None]:
+        """For the calls in which MLflow turns to its global store, whichever client makes them."""
+        before = os.environ.get(URI_VARIABLE)
+        mlflow.set_tracking_uri(self.location.uri)
+        try:
+            yield
+        finally:
+            mlflow.set_tracking_uri(before)
 
     def experiment(self, name: str) -> str:
         """Its id. It is made if need be."""

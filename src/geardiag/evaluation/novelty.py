@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from geardiag.evaluation.novelty_clusters import fit_bulk, fit_clusters
 from geardiag.inference.novelty import BATCH, Novelty
 from geardiag.inference.novelty_features import CENTRED, Features, Measure
 from geardiag.inference.window import EQUAL_LENGTH_TOLERANCE
 from geardiag.training.augment import Disturbance, add_noise, shift
-from geardiag.training.novelty_clusters import fit_bulk, fit_clusters
 
 MOST_CYCLES = 3000  # Of either set; the rest are left out at random
 SHIFTED_COPIES = 6
@@ -54,9 +54,7 @@ def _learn(train: np.ndarray, disturb: Disturbance, rng: np.random.Generator) ->
     )
 
 
-def _measure_copies(
-    cycles: np.ndarray, measure: Measure, move: Disturbance, rng: np.random.Generator
-) -> Features:
+def _measure_copies(cycles: np.ndarray, measure: Measure, move: Disturbance, rng: np.random.Generator) -> Features:
     """Each feature gains a second axis, of copies."""
     copies = [measure(move(cycles, rng)) for _ in range(SHIFTED_COPIES if move else 1)]
     return Features(*(np.stack(feature, axis=1) for feature in zip(*copies, strict=True)))
@@ -74,12 +72,8 @@ def _choose_measure(train: np.ndarray, disturb: Disturbance) -> Measure:
     return Measure(scale, margin, terms, disturb.noise)
 
 
-def _calibrate(
-    novelty: Novelty, cycles: np.ndarray, disturb: Disturbance, rng: np.random.Generator
-) -> Novelty:
-    batches = [
-        [novelty.signs(copy) for copy in _extremes(batch, disturb, rng)] for batch in _batches(cycles, rng)
-    ]
+def _calibrate(novelty: Novelty, cycles: np.ndarray, disturb: Disturbance, rng: np.random.Generator) -> Novelty:
+    batches = [[novelty.signs(copy) for copy in _extremes(batch, disturb, rng)] for batch in _batches(cycles, rng)]
     signs = np.concatenate(batches, axis=1)  # (disturbances, cycles, signs)
     limits = HEADROOM * np.quantile(signs, 1 - FALSE_ALARMS, axis=1).max(axis=0).clip(1)
     threshold = max(_rarely_passed(scores) for scores in (signs / limits).max(axis=2))

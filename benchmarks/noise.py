@@ -1,0 +1,41 @@
+"""Accuracy under sensor noise: each model of a finished pipeline, and MiniRocket on the same cycles.
+
+Run it in the project's folder: python benchmarks/noise.py
+"""
+
+import json
+
+import numpy as np
+
+from geardiag.cycles.table import read_table
+from geardiag.evaluation.robustness import noisy_copies
+from geardiag.reports.wording import markdown_table
+from geardiag.settings.layout import NOISELESS, PARAMS, SCORES
+from geardiag.settings.params import DATASETS, load_params
+from geardiag.stages.workbench import load_data
+
+from peers import run_rockets
+
+
+def minirocket() -> list[float]:
+    """Like our baselines, it learns from each training cycle and a disturbed copy."""
+    params = load_params(PARAMS)
+    data = load_data(params, params.dataset)
+    train = data.train.with_disturbed_copies(data.disturb, copies=1)
+    quiet = data.frame(read_table(NOISELESS, DATASETS[params.dataset]))
+    noisy = dict(noisy_copies(quiet, data.disturb.full_scale, params.evaluate.noise_levels))
+    job = {"model": "MiniRocket", "seed": 0, "train": np.arange(len(train)), "test": np.arange(1)}
+    (answers,) = run_rockets(train.signals, train.labels.astype(int), [job], **noisy)
+    return [np.mean(answers[level] == quiet.labels) for level in noisy]
+
+
+if __name__ == "__main__":
+    models = json.loads(SCORES.read_text())["models"]
+    accuracies = {
+        name: [each["accuracy"]["value"] for each in model["noise"].values()] for name, model in models.items()
+    }
+    rows = [
+        [name, *(f"{100 * value:.1f}" for value in row)]
+        for name, row in (accuracies | {"MiniRocket": minirocket()}).items()
+    ]
+    print(markdown_table(["Model", *(f"{level}%" for level in next(iter(models.values()))["noise"])], rows))
