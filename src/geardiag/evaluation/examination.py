@@ -10,7 +10,7 @@ from geardiag.cycles.table import CycleTable
 from geardiag.evaluation.calibration import calibrate
 from geardiag.evaluation.novelty import fit_novelty
 from geardiag.evaluation.robustness import MOST_FAMILIAR_NOISE, Answerer, UnseenFaults, noisy_copies, shifted_copy
-from geardiag.evaluation.scores import Score, score, score_wear, share, wholly_right
+from geardiag.evaluation.scores import Score, cycle_losses, score, score_wear, share, wholly_right
 from geardiag.inference.answers import Answers, NumberAnswers, decode
 from geardiag.inference.novelty import Novelty
 from geardiag.training.candidate import Predictor
@@ -46,6 +46,12 @@ class Examination:
     def calibrate(self, predict: Predictor) -> dict[str, float]:
         return calibrate(predict(self._calibration.signals), self._calibration.labels, self._data.targets)
 
+    def selection_losses(self, predict: Predictor, calibration: dict[str, float]) -> np.ndarray:
+        """By validation cycle, over the cycle and its disturbed copies."""
+        validation = self._data.validation
+        losses = cycle_losses(decode(predict(validation.signals), self._data.targets, calibration), validation.labels)
+        return losses.reshape(-1, len(self._validation)).mean(axis=0)
+
     def score(self, predict: Predictor, calibration: dict[str, float]) -> Score:
         def answer(signals: np.ndarray) -> list[Answers]:
             return decode(predict(signals), self._data.targets, calibration)
@@ -54,7 +60,6 @@ class Examination:
             return score(answer(examples.signals), examples.labels)
 
         scores = {
-            "selection_loss": score_on(self._data.validation)["loss"],
             "validation": score_on(self._validation),
             "test": score_on(self._data.frame(self._held_out.test)),
             "noise": {level: score_on(Examples(noisy, self._quiet.labels)) for level, noisy in self._noisy_copies()},

@@ -37,8 +37,22 @@ def score(answers: Sequence[Answers], labels: np.ndarray) -> Score:
         else _score_number(each, truth)
         for each, truth in zip(answers, labels.T, strict=True)
     }
-    loss = float(np.mean([target["loss"] for target in targets.values()]))
+    loss = float(cycle_losses(answers, labels).mean())
     return {"accuracy": share(wholly_right(answers, labels)), "loss": loss, "targets": targets}
+
+
+def cycle_losses(answers: Sequence[Answers], labels: np.ndarray) -> np.ndarray:
+    return np.mean([_losses(each, truth) for each, truth in zip(answers, labels.T, strict=True)], axis=0)
+
+
+def _losses(answers: Answers, truth: np.ndarray) -> np.ndarray:
+    """Log loss with the classes weighted equally, or the interval score."""
+    if isinstance(answers, NumberAnswers):
+        outside = (answers.low - truth).clip(0) + (truth - answers.high).clip(0)
+        return answers.high - answers.low + 2 / (1 - COVERAGE) * outside
+    truth = truth.astype(int)
+    chances = answers.probabilities[np.arange(len(truth)), truth].clip(SMALLEST_PROBABILITY)
+    return -np.log(chances) * balancing_weights(truth, len(answers.target.classes))[truth]
 
 
 def wholly_right(answers: Sequence[Answers], labels: np.ndarray) -> np.ndarray:
@@ -62,10 +76,9 @@ def _score_class(answers: ClassAnswers, truth: np.ndarray) -> Score:
     classes, chosen = answers.target.classes, answers.chosen
     confusion = np.zeros((len(classes), len(classes)), int)
     np.add.at(confusion, (truth, chosen), 1)
-    chances = answers.probabilities[np.arange(len(truth)), truth].clip(SMALLEST_PROBABILITY)
     result = {
         "accuracy": share(chosen == truth),
-        "loss": float(np.mean(-np.log(chances) * balancing_weights(truth, len(classes))[truth])),
+        "loss": float(_losses(answers, truth).mean()),
         "calibration_error": _calibration_error(answers.probabilities.max(axis=1), chosen == truth),
         "recall": {name: share(chosen[truth == n] == n) for n, name in enumerate(classes)},
         "precision": {name: share(truth[chosen == n] == n) for n, name in enumerate(classes)},
@@ -83,14 +96,12 @@ def _calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
 
 
 def _score_number(answers: NumberAnswers, truth: np.ndarray) -> Score:
-    """Errors and widths are shares of the target's span. The loss is the interval score."""
-    outside = (answers.low - truth).clip(0) + (truth - answers.high).clip(0)
-    width = answers.high - answers.low
+    """Errors and widths are shares of the target's span."""
     result = {
         "accuracy": share(_is_right(answers, truth)),
-        "loss": float(np.mean(width + 2 / (1 - COVERAGE) * outside)),
+        "loss": float(_losses(answers, truth).mean()),
         "error": float(np.abs(answers.middle - truth).mean()),
-        "width": float(width.mean()),
+        "width": float((answers.high - answers.low).mean()),
         "coverage": share(_is_covered(answers, truth)),
     }
     if answers.target.limit is not None:

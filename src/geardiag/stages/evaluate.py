@@ -6,6 +6,8 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import asdict
 
+import numpy as np
+
 from geardiag.cycles.folds import k_folds, leave_out_folds
 from geardiag.cycles.splits import Splits
 from geardiag.cycles.table import read_table
@@ -14,6 +16,7 @@ from geardiag.evaluation.cross_validation import cross_validate
 from geardiag.evaluation.examination import Examination, HeldOut
 from geardiag.evaluation.package import Packager, healthy_band
 from geardiag.evaluation.scores import Score
+from geardiag.evaluation.selection import choose_best
 from geardiag.inference.manifest import Manifest
 from geardiag.settings import layout
 from geardiag.settings.params import DATASETS, Params
@@ -30,6 +33,7 @@ def run(params: Params) -> None:
     shutil.rmtree(layout.PACKAGES, ignore_errors=True)
     models: dict[str, Score] = {}
     novelty: dict[str, Score] = {}
+    losses: dict[str, np.ndarray] = {}
     progress = Progress("Scoring", len(candidates))
     for dataset in dict.fromkeys(candidate.parameters["dataset"] for candidate in candidates):
         data = load_data(params, dataset)
@@ -40,10 +44,13 @@ def run(params: Params) -> None:
         for candidate in (c for c in candidates if c.parameters["dataset"] == dataset):
             predict = candidate.predictor(data)
             calibration = examination.calibrate(predict)
-            models[candidate.name] = examination.score(predict, calibration)
+            losses[candidate.name] = examination.selection_losses(predict, calibration)
+            models[candidate.name] = {"selection_loss": float(losses[candidate.name].mean())}
+            models[candidate.name] |= examination.score(predict, calibration)
             packager.write(candidate, calibration, layout.PACKAGES / candidate.name)
             progress.advance()
-    best = min(candidates, key=lambda candidate: models[candidate.name]["selection_loss"])
+    chosen = choose_best(losses, {candidate.name: candidate.recipe["architecture"] for candidate in candidates}, data)
+    best = next(candidate for candidate in candidates if candidate.name == chosen)
     models[best.name] |= _cross_validate(params, best)
     scores = {
         "best": best.name,

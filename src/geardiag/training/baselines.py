@@ -20,7 +20,7 @@ from geardiag.training.data import TrainingData
 
 OPSET = 18
 TREES: dict[str, Any] = {"n_estimators": 100, "max_leaf_nodes": 512, "n_jobs": -1}
-SHRINKAGE = 1e-4  # Keeps the covariance invertible when features are constant or outnumber the cycles
+SHRINKAGE = 1e-6  # Keeps the covariance invertible when features are constant or outnumber the cycles
 RAREST = 1e-3  # The probability of a class that no tree voted for
 CYCLES_AT_ONCE = 512
 
@@ -61,10 +61,10 @@ def _fit_linear(inputs: Any, features: np.ndarray, truth: np.ndarray, target: Ta
     weights, bias = np.zeros((features.shape[1], target.width)), np.full(target.width, -1e9)
     bias[present] = 0
     if len(present) > 1:
-        priors = np.full(len(present), 1 / len(present))
-        model = LinearDiscriminantAnalysis("lsqr", SHRINKAGE, priors).fit(features, truth)
+        model = LinearDiscriminantAnalysis("lsqr", SHRINKAGE).fit(features, truth)
         scored = present[-len(model.coef_) :]  # Of two classes, scikit-learn scores only the second.
         weights[:, scored], bias[scored] = model.coef_.T, model.intercept_
+        bias[present] -= np.log(model.priors_)  # A rare fault counts as much as a common class.
     return _affine(inputs, weights, bias)
 
 
