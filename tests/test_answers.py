@@ -30,7 +30,7 @@ def test_temperature_undoes_overconfidence():
 def test_a_few_cycles_without_an_error_do_not_justify_certainty():
     outputs, labels = 500 * np.eye(3)[[0, 1, 2] * 3], np.array([[0], [1], [2]] * 3)
     (answers,) = decode(outputs, [CONDITION], calibrate(outputs, labels, [CONDITION]))
-    assert answers.probabilities.max() == pytest.approx(10 / 11, abs=0.01)
+    assert answers.probabilities.max() == pytest.approx(1 - 1 / 11 + 2 / 110, abs=0.01)  # Platt's 10/11, and the bound
 
 
 def test_intervals_cover_90_percent_of_easy_and_of_hard_cycles():

@@ -85,7 +85,7 @@ stages:
   evaluate:
     desc: Calibrate, score and package every model, and choose the best by validation
     cmd: geardiag stage evaluate
-    params: [evaluate]
+    params: [evaluate, networks, baselines]
     deps:
     - data/raw
     - data/splits

@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
 
-from geardiag.inference.answers import COVERAGE, spread
+from geardiag.inference.answers import COVERAGE, softmax, spread
 from geardiag.inference.task import Target, output_slices
+
+TEMPERATURES = np.geomspace(0.05, 1e5, 400)
 
 
 def calibrate(outputs: np.ndarray, labels: np.ndarray, targets: Sequence[Target]) -> dict[str, float]:
@@ -19,16 +19,16 @@ def calibrate(outputs: np.ndarray, labels: np.ndarray, targets: Sequence[Target]
 
 
 def _temperature(logits: np.ndarray, truth: np.ndarray) -> float:
-    """With Platt's softened labels: n cycles without an error justify about 1 − 1/n, not certainty."""
+    """With Platt's softened labels: n cycles without an error justify about 1 − 1/n, not certainty.
+
+    Each cycle's loss is bounded, so that a few with huge logits cannot flatten all the others.
+    """
     correct = np.eye(logits.shape[1], dtype=bool)[truth.astype(int)]
     runner_up = np.where(correct, -np.inf, logits).argmax(axis=1)
     doubt = 1 / (len(truth) + 2)
     soft = (1 - doubt) * correct + doubt * np.eye(logits.shape[1])[runner_up]
-
-    def loss(log_temperature: float) -> float:
-        return -(soft * log_softmax(logits.astype(np.float64) / math.exp(log_temperature), axis=1)).sum()
-
-    return math.exp(minimize_scalar(loss, bounds=(-3, 12), method="bounded").x)
+    losses = [-(soft * np.log(softmax(logits / each) + doubt / 10)).sum() for each in TEMPERATURES]
+    return float(TEMPERATURES[np.argmin(losses)])
 
 
 def _conformal_factor(quantiles: np.ndarray, truth: np.ndarray) -> float:

@@ -20,7 +20,7 @@ def cross_validate(
     data: TrainingData,
     settings: Train,
     fold_of: np.ndarray,
-    on_fold: Callable[[], None],
+    on_fold: Callable[[], None] = lambda: None,
 ) -> Score:
     table = data.table
     outputs = np.empty((len(table), sum(target.width for target in table.targets)), np.float32)

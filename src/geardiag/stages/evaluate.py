@@ -16,10 +16,11 @@ from geardiag.evaluation.cross_validation import cross_validate
 from geardiag.evaluation.examination import Examination, HeldOut
 from geardiag.evaluation.package import Packager, healthy_band
 from geardiag.evaluation.scores import Score
-from geardiag.evaluation.selection import choose_best
+from geardiag.evaluation.selection import choose_best, loss_over_folds
 from geardiag.inference.manifest import Manifest
 from geardiag.settings import layout
 from geardiag.settings.params import DATASETS, Params
+from geardiag.settings.sections import Baseline
 from geardiag.stages.progress import Progress, say
 from geardiag.stages.workbench import load_data
 from geardiag.training.candidate import Candidate, load_candidates
@@ -49,7 +50,7 @@ def run(params: Params) -> None:
             models[candidate.name] |= examination.score(predict, calibration)
             packager.write(candidate, calibration, layout.PACKAGES / candidate.name)
             progress.advance()
-    chosen = choose_best(losses, {candidate.name: candidate.recipe["architecture"] for candidate in candidates}, data)
+    chosen = choose_best(losses, _best_baseline(params, candidates, data) if params.recordings else None, data)
     best = next(candidate for candidate in candidates if candidate.name == chosen)
     models[best.name] |= _cross_validate(params, best)
     scores = {
@@ -90,6 +91,19 @@ def _packager(
     return Packager(data, examination.novelty, healthy_band(data), learned, rename, caveats)
 
 
+def _best_baseline(params: Params, candidates: Sequence[Candidate], data: TrainingData) -> str | None:
+    losses = {
+        each.name: loss_over_folds(recipe, _calibration(each), data, params.train)
+        for each in candidates
+        if isinstance(recipe := each.settings, Baseline)
+    }
+    return min(losses, key=losses.__getitem__, default=None)
+
+
+def _calibration(candidate: Candidate) -> dict[str, float]:
+    return Manifest.load(layout.PACKAGES / candidate.name).calibration
+
+
 def _cross_validate(params: Params, best: Candidate) -> Score:
     settings, scores = params.evaluate, {}
     if not (settings.folds or settings.leave_out):
@@ -97,8 +111,7 @@ def _cross_validate(params: Params, best: Candidate) -> Score:
     data = load_data(params, best.parameters["dataset"])
     schemes = {"folds": k_folds(data.table, settings.folds)} if settings.folds else {}
     schemes |= {"leave_out": leave_out_folds(data.table, settings.leave_out)} if settings.leave_out else {}
-    calibration = Manifest.load(layout.PACKAGES / best.name).calibration
     for name, fold_of in schemes.items():
         progress = Progress(f"Refitting {best.name}, fold", len(set(fold_of)))
-        scores[name] = cross_validate(best.settings, calibration, data, params.train, fold_of, progress.advance)
+        scores[name] = cross_validate(best.settings, _calibration(best), data, params.train, fold_of, progress.advance)
     return scores

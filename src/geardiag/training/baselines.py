@@ -20,7 +20,8 @@ from geardiag.training.data import TrainingData
 
 OPSET = 18
 TREES: dict[str, Any] = {"n_estimators": 100, "max_leaf_nodes": 512, "n_jobs": -1}
-SHRINKAGE = 1e-6  # Keeps the covariance invertible when features are constant or outnumber the cycles
+SHRINKAGE = 1e-6  # Keeps the covariance invertible when features are constant
+CYCLES_PER_FEATURE = 3  # With fewer, the covariance is too noisy, and is shrunk as Ledoit and Wolf say.
 RAREST = 1e-3  # The probability of a class that no tree voted for
 CYCLES_AT_ONCE = 512
 
@@ -61,7 +62,9 @@ def _fit_linear(inputs: Any, features: np.ndarray, truth: np.ndarray, target: Ta
     weights, bias = np.zeros((features.shape[1], target.width)), np.full(target.width, -1e9)
     bias[present] = 0
     if len(present) > 1:
-        model = LinearDiscriminantAnalysis("lsqr", SHRINKAGE).fit(features, truth)
+        model = LinearDiscriminantAnalysis(
+            "lsqr", SHRINKAGE if len(features) > CYCLES_PER_FEATURE * features.shape[1] else "auto"
+        ).fit(features, truth)
         scored = present[-len(model.coef_) :]  # Of two classes, scikit-learn scores only the second.
         weights[:, scored], bias[scored] = model.coef_.T, model.intercept_
         bias[present] -= np.log(model.priors_)  # A rare fault counts as much as a common class.
