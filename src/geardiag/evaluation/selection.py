@@ -30,11 +30,16 @@ def choose_best(losses: Mapping[str, np.ndarray], baseline: str | None, data: Tr
     return lowest if lead.mean() > NARROW_LEAD or _is_clearly_positive(lead, units) else baseline
 
 
-def loss_over_folds(recipe: Baseline, calibration: dict[str, float], data: TrainingData, settings: Train) -> float:
-    """Over the training and validation cycles. Baselines are quick enough to be ranked by more than one split."""
-    known = np.union1d(data.train_positions, data.validation_positions)
-    without_test = replace(data, table=data.table.take(known))
-    return cross_validate(recipe, calibration, without_test, settings, k_folds(without_test.table, FOLDS))["loss"]
+def rank_of_baseline(recipe: Baseline, data: TrainingData, settings: Train) -> tuple[float, bool]:
+    """Lower is better. Baselines are quick enough to be ranked by their errors over folds of all but the test cycles.
+
+    Trees win a tie, because a linear model extrapolates wildly on a unit unlike those it knows.
+    """
+    known = replace(data, table=data.table.take(np.union1d(data.train_positions, data.validation_positions)))
+    uncalibrated = {target.name: 1.0 for target in data.targets}
+    scores = cross_validate(recipe, uncalibrated, known, settings, k_folds(known.table, FOLDS))["targets"]
+    errors = sum(score.get("error", 1 - score["accuracy"]["value"]) for score in scores.values())
+    return round(errors, 9), recipe.architecture != "ExtraTrees"
 
 
 def _is_clearly_positive(differences: np.ndarray, units: np.ndarray) -> bool:

@@ -16,7 +16,7 @@ from geardiag.evaluation.cross_validation import cross_validate
 from geardiag.evaluation.examination import Examination, HeldOut
 from geardiag.evaluation.package import Packager, healthy_band
 from geardiag.evaluation.scores import Score
-from geardiag.evaluation.selection import choose_best, loss_over_folds
+from geardiag.evaluation.selection import choose_best, rank_of_baseline
 from geardiag.inference.manifest import Manifest
 from geardiag.settings import layout
 from geardiag.settings.params import DATASETS, Params
@@ -92,16 +92,12 @@ def _packager(
 
 
 def _best_baseline(params: Params, candidates: Sequence[Candidate], data: TrainingData) -> str | None:
-    losses = {
-        each.name: loss_over_folds(recipe, _calibration(each), data, params.train)
+    ranks = {
+        each.name: rank_of_baseline(recipe, data, params.train)
         for each in candidates
         if isinstance(recipe := each.settings, Baseline)
     }
-    return min(losses, key=losses.__getitem__, default=None)
-
-
-def _calibration(candidate: Candidate) -> dict[str, float]:
-    return Manifest.load(layout.PACKAGES / candidate.name).calibration
+    return min(ranks, key=ranks.__getitem__, default=None)
 
 
 def _cross_validate(params: Params, best: Candidate) -> Score:
@@ -111,7 +107,8 @@ def _cross_validate(params: Params, best: Candidate) -> Score:
     data = load_data(params, best.parameters["dataset"])
     schemes = {"folds": k_folds(data.table, settings.folds)} if settings.folds else {}
     schemes |= {"leave_out": leave_out_folds(data.table, settings.leave_out)} if settings.leave_out else {}
+    calibration = Manifest.load(layout.PACKAGES / best.name).calibration
     for name, fold_of in schemes.items():
         progress = Progress(f"Refitting {best.name}, fold", len(set(fold_of)))
-        scores[name] = cross_validate(best.settings, _calibration(best), data, params.train, fold_of, progress.advance)
+        scores[name] = cross_validate(best.settings, calibration, data, params.train, fold_of, progress.advance)
     return scores
