@@ -17,4 +17,5 @@ def test_a_network_displaces_the_baseline_only_with_a_wide_or_a_consistent_lead(
     table = make_table("ab" * 200, group=GROUPS)
     assert choose(table, lambda groups: 0.1 * (groups == groups[0])) == "linear"
     assert choose(table, lambda groups: 3.0 * (groups == groups[0])) == "net"
-    assert choose(table, lambda groups: np.full(len(groups), 0.01)) == "net"
+    assert choose(table, lambda groups: np.full(len(groups), 0.02)) == "net"
+    assert choose(table, lambda groups: np.full(len(groups), 0.003)) == "linear"

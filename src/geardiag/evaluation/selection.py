@@ -14,11 +14,13 @@ from geardiag.training.data import TrainingData
 
 FOLDS = 5
 STANDARD_ERRORS = 2
-NARROW_LEAD = 0.05  # In loss: about five points of probability on the right answer
+# In loss, where 0.01 is about a point of probability on the right answer
+NEGLIGIBLE_LEAD = 0.01
+WIDE_LEAD = 0.05
 
 
 def choose_best(losses: Mapping[str, np.ndarray], baseline: str | None, data: TrainingData) -> str:
-    """The lowest loss wins, unless its lead over `baseline` is narrow and may be chance.
+    """The lowest loss wins, unless its lead over `baseline` is negligible, or is narrow and may be chance.
 
     Recorded validation cycles are near twins from a few groups, and a network has already picked its epoch on them.
     """
@@ -27,7 +29,8 @@ def choose_best(losses: Mapping[str, np.ndarray], baseline: str | None, data: Tr
         return lowest
     lead = losses[baseline] - losses[lowest]
     units = tie_cycles(data.table, fewest_groups=3).labels[data.validation_positions]
-    return lowest if lead.mean() > NARROW_LEAD or _is_clearly_positive(lead, units) else baseline
+    is_clear = lead.mean() > NEGLIGIBLE_LEAD and _is_clearly_positive(lead, units)
+    return lowest if is_clear or lead.mean() > WIDE_LEAD else baseline
 
 
 def rank_of_baseline(recipe: Baseline, data: TrainingData, settings: Train) -> tuple[float, bool]:
