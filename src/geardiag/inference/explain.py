@@ -1,6 +1,7 @@
 """Which stretches of a cycle drove an answer: those whose repair with healthy signal moves it most."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -19,9 +20,9 @@ class Stretch(NamedTuple):
 
 
 def all_stretches(model: Model) -> list[Stretch]:
-    parts = np.array_split(np.arange(model.manifest.window.length), STRETCHES_PER_CHANNEL)
+    edges = np.linspace(0, model.manifest.window.length, STRETCHES_PER_CHANNEL + 1).astype(int).tolist()
     channels = range(len(model.manifest.channels))
-    return [Stretch(channel, int(part[0]), int(part[-1]) + 1) for channel in channels for part in parts]
+    return [Stretch(channel, start, stop) for channel in channels for start, stop in pairwise(edges)]
 
 
 def repair(framed: np.ndarray, healthy: np.ndarray, stretches: Sequence[Stretch]) -> np.ndarray:

@@ -63,5 +63,5 @@ def _draw(model: Model, signals: np.ndarray, stretches: Sequence[Stretch], repla
 def _describe(model: Model, stretch: Stretch) -> str:
     name, rate = model.manifest.channels[stretch.channel].name, model.manifest.rate
     if rate:
-        return f"{name} from {stretch.start / rate:.3g} to {stretch.stop / rate:.3g} s"
+        return f"{name} from {stretch.start / rate:g} to {stretch.stop / rate:g} s"
     return f"{name}, samples {stretch.start + 1} to {stretch.stop}"

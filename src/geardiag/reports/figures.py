@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter
 
 from geardiag.cycles.table import CycleTable
 from geardiag.evaluation.scores import Score
@@ -41,6 +43,12 @@ def grid(panels: int, columns: int, size: tuple[float, float], share_x: bool = F
 
 def shared_legend(figure: Figure, axes: Axes, columns: int = 4) -> None:
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=columns)
+
+
+def label_plainly(axis: Axis) -> None:
+    """A logarithmic axis writes its labels as mathematics, which is switched off."""
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter("{x:g}" if np.ptp(np.log10(axis.get_view_interval())) < 1 else NullFormatter())
 
 
 def time_axis(samples: int, rate: float | None) -> tuple[np.ndarray, str]:
@@ -134,5 +142,6 @@ def training_curves(histories: Mapping[str, Sequence[Mapping[str, float]]]) -> F
         for name, history in histories.items():
             panel.plot(range(1, len(history) + 1), [epoch[metric] for epoch in history], label=name)
         panel.set(xlabel="epoch", ylabel=metric, yscale="log")
+        label_plainly(panel.yaxis)
     shared_legend(figure, axes[0], columns=6)
     return figure

@@ -8,7 +8,7 @@ import torch
 from matplotlib.figure import Figure
 
 from geardiag.evaluation.scores import Score
-from geardiag.reports.figures import draw_confusion, grid, shared_legend, time_axis
+from geardiag.reports.figures import draw_confusion, grid, label_plainly, shared_legend, time_axis
 from geardiag.reports.paper_results import PUBLISHED
 from geardiag.training.candidate import Candidate
 from geardiag.training.data import TrainingData
@@ -40,7 +40,9 @@ def curves(configurations: Mapping[str, Sequence[Candidate]]) -> Figure:
             median = np.median([[epoch[metric] for epoch in each.history] for each in seeds], axis=0)
             panel.plot(np.arange(1, len(median) + 1), median, label=name)
         panel.set(xlabel="epoch", ylabel=metric, xscale="log", yscale="log" if "loss" in metric else "linear")
-        panel.xaxis.set_major_formatter("{x:g}")
+        label_plainly(panel.xaxis)
+        if "loss" in metric:
+            label_plainly(panel.yaxis)
     shared_legend(figure, axes[0], columns=5)
     return figure
 
