@@ -122,12 +122,11 @@ def _place_groups(
     for turn, index in enumerate(order):
         count = counts[index]
         cost = (((held + count - wanted) ** 2 - (held - wanted) ** 2) / wanted).sum(axis=1)
-        # Once a class has no groups to spare, they go to the splits that still lack it.
+        # Once a class has no groups to spare, they go to the splits that still lack it, training first.
         lacking = (held == 0) & (shares > 0)[:, None]
         scarce = (count > 0) & ((counts[order[turn:]] > 0).sum(axis=0) <= lacking.sum(axis=0))
-        split = np.lexsort(
-            (cost, ~lacking[TRAIN, scarce].any() | (np.arange(3) != TRAIN), -lacking[:, scarce].sum(axis=1))
-        )[0]
+        urgent = lacking[:, scarce].sum(axis=1)
+        split = TRAIN if urgent[TRAIN] else np.lexsort((cost, -urgent))[0]
         chosen[units.labels == open_units[index]] = split
         held[split] += count
 
