@@ -1,4 +1,4 @@
-"""In-place complex FFTs of 16 channels at once, on (sample, RE or IM, lane).
+"""In-place complex FFTs of a vector of channels at once, on (sample, RE or IM, lane).
 
 The forward transform leaves frequencies in bit-reversed order and the inverse takes them so, which
 spares both the shuffle. Each sweep over the samples does two radix-2 stages while they are in registers.

@@ -1,4 +1,4 @@
-"""A vector of 16 floats for Numba kernels, which LLVM maps to whatever SIMD registers the CPU has.
+"""A vector of floats for Numba kernels, as wide as the CPU's SIMD registers.
 
 Numba vectorises simple loops by itself, but cannot keep a tile of sums in registers across one.
 Nothing here checks bounds.
@@ -8,12 +8,12 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-LANES = 16
+LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
 
 _INT = ir.IntType(32)
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -105,7 +105,7 @@ def splat(typing: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
-    """The 16 floats from `array[index]` on."""
+    """The floats from `array[index]` on."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_vector_address(context, builder, signature, args), align=4)
@@ -128,7 +128,7 @@ def load_first(typing: Any, array: Any, index: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = _vector_address(context, builder, signature, args)
         mask = _first(builder, args[2])
-        return _call(builder, "llvm.masked.load.v16f32.p0", _VECTOR, address, _ALIGNMENT, mask, _ZEROS)
+        return _call(builder, f"llvm.masked.load.v{LANES}f32.p0", _VECTOR, address, _ALIGNMENT, mask, _ZEROS)
 
     return _lanes(array, index, types.int64), generate
 
@@ -137,7 +137,12 @@ def load_first(typing: Any, array: Any, index: Any, count: Any) -> Any:
 def store_first(typing: Any, array: Any, index: Any, count: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = _vector_address(context, builder, signature, args)
-        mask = _first(builder, args[2])
-        _call(builder, "llvm.masked.store.v16f32.p0", ir.VoidType(), args[3], address, _ALIGNMENT, mask)
+        is_whole = builder.icmp_signed(">=", args[2], args[2].type(LANES))
+        with builder.if_else(is_whole) as (whole, partial):
+            with whole:  # A masked store is slow without AVX-512.
+                builder.store(args[3], address, align=4)
+            with partial:
+                mask = _first(builder, args[2])
+                _call(builder, f"llvm.masked.store.v{LANES}f32.p0", ir.VoidType(), args[3], address, _ALIGNMENT, mask)
 
     return types.void(array, index, types.int64, value), generate
