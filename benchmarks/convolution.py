@@ -97,7 +97,7 @@ def step_rows() -> Iterator[Row]:
 def shape_rows(space: Space) -> Iterator[Row]:
     """Every growth and depth, at the ends of the kernel's range and where the transform's size steps up."""
     low, high = space.kernel_size
-    kernels = sorted({low, high} | {kernel for kernel in (17, 33, 65) if low < kernel < high})
+    kernels = sorted({low, high} | {kernel for kernel in (11, 22, 43) if low < kernel < high})
     ranges = (range(first, last + 1) for first, last in (space.dilation_growth, space.depth))
     ratios = {}
     for shape in (Shape(*values) for values in product(kernels, *ranges)):

@@ -22,8 +22,8 @@ class Windows(NamedTuple):
 
 
 def window_size(kernel: int) -> int:
-    """The power of two that leaves at least half of each window's outputs free of wrap-around."""
-    return max(32, 1 << (2 * kernel - 1).bit_length())
+    """The power of two that leaves at least two thirds of each window's outputs free of wrap-around."""
+    return max(32, 1 << (3 * kernel - 1).bit_length())
 
 
 @lru_cache(maxsize=64)
