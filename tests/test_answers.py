@@ -37,7 +37,8 @@ def test_intervals_cover_90_percent_of_easy_and_of_hard_cycles():
     rng = np.random.default_rng(0)
     middle, spread = rng.uniform(0.4, 0.6, 20_000), np.tile([0.01, 0.08], 10_000)
     truth = rng.normal(middle, spread)[:, None]
-    outputs = np.column_stack([middle - spread, middle, middle + spread])
+    too_wide = 1.645 * spread + 0.02  # As after training under more noise than the cycles have
+    outputs = np.column_stack([middle - too_wide, middle, middle + too_wide])
     (answers,) = decode(outputs[4000:], [THROTTLE], calibrate(outputs[:4000], truth[:4000], [THROTTLE]))
     covered = (answers.low <= truth[4000:, 0]) & (truth[4000:, 0] <= answers.high)
     assert [covered[::2].mean(), covered[1::2].mean()] == pytest.approx([0.9, 0.9], abs=0.03)
@@ -49,7 +50,7 @@ def test_intervals_cover_90_percent_of_easy_and_of_hard_cycles():
 )
 def test_verdicts_follow_the_interval_and_a_gross_pump_leak_hides_the_rest(throttle, pump, verdict):
     outputs = np.array([[throttle - 0.1, throttle, throttle + 0.1, pump, pump, pump]])
-    first, second = (each.to_json(0) for each in decode(outputs, [THROTTLE, PUMP], {"throttle": 1, "pump": 1}))
+    first, second = (each.to_json(0) for each in decode(outputs, [THROTTLE, PUMP], {"throttle": 0, "pump": 0}))
     assert (first["verdict"], first["value"]) == (verdict, pytest.approx(3 - 2 * throttle))
     assert first["interval"] == pytest.approx([first["value"] - 0.2, first["value"] + 0.2], abs=0.003)
     assert second["verdict"] == ("fault" if pump > 0.3 else "ok")

@@ -13,7 +13,7 @@ TEMPERATURES = np.geomspace(0.05, 1e5, 400)
 
 def calibrate(outputs: np.ndarray, labels: np.ndarray, targets: Sequence[Target]) -> dict[str, float]:
     return {
-        target.name: (_temperature if target.is_class else _conformal_factor)(outputs[:, part], truth)
+        target.name: (_temperature if target.is_class else _conformal_margin)(outputs[:, part], truth)
         for target, part, truth in zip(targets, output_slices(targets), labels.T, strict=True)
     }
 
@@ -31,8 +31,8 @@ def _temperature(logits: np.ndarray, truth: np.ndarray) -> float:
     return float(TEMPERATURES[np.argmin(losses)])
 
 
-def _conformal_factor(quantiles: np.ndarray, truth: np.ndarray) -> float:
-    """Conformalised quantile regression, scaling each cycle's own spread so that wide stays wide."""
+def _conformal_margin(quantiles: np.ndarray, truth: np.ndarray) -> float:
+    """Conformalised quantile regression. A factor would instead shrink the wide intervals of stalled gears most."""
     middle, below, above = spread(quantiles)
-    misses = np.sort(np.maximum((middle - truth) / below, (truth - middle) / above))
+    misses = np.sort(np.maximum(middle - below - truth, truth - middle - above))
     return float(misses[min(len(misses), math.ceil((len(misses) + 1) * COVERAGE)) - 1])

@@ -9,7 +9,6 @@ import numpy as np
 from .task import Target, output_slices
 
 COVERAGE = 0.9
-NARROWEST_SPREAD = 1e-3  # In wear. It gives a model without quantiles intervals of one width.
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ Answers = ClassAnswers | NumberAnswers
 
 
 def decode(outputs: np.ndarray, targets: Sequence[Target], calibration: Mapping[str, float]) -> list[Answers]:
-    """`calibration` holds each class target's temperature, and the factor on each number's interval."""
+    """`calibration` holds each class target's temperature, and the margin that each number's interval gains."""
     blocks = {t: outputs[:, part].astype(np.float64) for t, part in zip(targets, output_slices(targets), strict=True)}
     hiding = {
         target: np.median(block, axis=1) > target.to_wear(target.hides_others_beyond)
@@ -68,8 +67,8 @@ def decode(outputs: np.ndarray, targets: Sequence[Target], calibration: Mapping[
         if target.is_class:
             return ClassAnswers(target, softmax(blocks[target] / calibration[target.name]))
         middle, below, above = spread(blocks[target])
-        factor = calibration[target.name]
-        low, high = (middle - factor * below).clip(0, 1), (middle + factor * above).clip(0, 1)
+        margin = calibration[target.name]
+        low, high = (middle - below - margin).clip(0, middle), (middle + above + margin).clip(middle, 1)
         others = [hides for other, hides in hiding.items() if other != target]
         return NumberAnswers(target, low, middle, high, np.any([np.zeros(len(low), bool), *others], axis=0))
 
@@ -84,4 +83,4 @@ def softmax(logits: np.ndarray) -> np.ndarray:
 def spread(quantiles: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The middle quantile, and how far the other two lie below and above it."""
     low, middle, high = np.sort(quantiles, axis=1).T
-    return middle.clip(0, 1), middle - low + NARROWEST_SPREAD, high - middle + NARROWEST_SPREAD
+    return middle.clip(0, 1), middle - low, high - middle

@@ -93,7 +93,7 @@ def _summarise(results: pd.DataFrame, published: bool) -> str:
                 _spread(runs["accuracy_further"]),
                 f"{100 * runs['accuracy_further'].min():.1f}" + (f" ({stuck} at chance)" if stuck else ""),
                 _whole(runs["parameters"].iloc[0]),
-                f"{runs['seconds'].mean():.0f}",
+                f"{runs['seconds'].median():.0f}",
             ]
         )
     shown = [n for n in range(len(HEADER)) if any(row[n] for row in rows)]
