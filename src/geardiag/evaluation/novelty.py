@@ -19,7 +19,7 @@ MOST_CLUSTERS = 48
 CYCLES_PER_CLUSTER = 30
 
 FALSE_ALARMS = 0.014  # Under the worst disturbance. The gap to 2% is for the calibration set's own luck
-HEADROOM = np.array([1, 1.3, 4])  # Of each sign. Gradual rarity gets most of the false alarms
+HEADROOM = np.array([1, 1, 4])  # Of each sign. Silence is near 1 in every familiar cycle, and far higher in a fault
 TAIL_INDEX = 3  # Of the Pareto tail assumed past the strangest calibration cycle
 
 
@@ -76,7 +76,7 @@ def _calibrate(novelty: Novelty, cycles: np.ndarray, disturb: Disturbance, rng: 
     batches = [[novelty.signs(copy) for copy in _extremes(batch, disturb, rng)] for batch in _batches(cycles, rng)]
     signs = np.concatenate(batches, axis=1)  # (disturbances, cycles, signs)
     limits = HEADROOM * np.quantile(signs, 1 - FALSE_ALARMS, axis=1).max(axis=0).clip(1)
-    threshold = max(_rarely_passed(scores) for scores in (signs / limits).max(axis=2))
+    threshold = max(_rarely_passed(scores) for scores in np.linalg.norm(signs / limits, axis=2))
     return replace(novelty, limits=limits, threshold=threshold)
 
 

@@ -40,7 +40,7 @@ _PARTS: dict[str, type] = {"measure": Measure, "outline": Clusters, "levels": Cl
 
 @dataclass(frozen=True)
 class Novelty:
-    """A cycle is as strange as the worst of three signs, each as a multiple of its limit.
+    """Three signs, each as a multiple of its limit, add in quadrature to say how strange a cycle is.
 
     Its outline is rare among the training cycles; its levels fit no cluster of them; or one sensor's noise
     has stopped while another's goes on.
@@ -56,7 +56,7 @@ class Novelty:
 
     def score(self, signals: np.ndarray) -> np.ndarray:
         """One number for each of (cycles, channels, samples). Past `threshold` a cycle is unfamiliar."""
-        return (self.signs(signals) / self.limits).max(axis=1)
+        return np.linalg.norm(self.signs(signals) / self.limits, axis=1)
 
     def signs(self, signals: np.ndarray) -> np.ndarray:
         """(cycles, 3), before the limits apply."""
