@@ -30,7 +30,14 @@ def test_temperature_undoes_overconfidence():
 def test_a_few_cycles_without_an_error_do_not_justify_certainty():
     outputs, labels = 500 * np.eye(3)[[0, 1, 2] * 3], np.array([[0], [1], [2]] * 3)
     (answers,) = decode(outputs, [CONDITION], calibrate(outputs, labels, [CONDITION]))
-    assert answers.probabilities.max() == pytest.approx(1 - 1 / 11 + 2 / 110, abs=0.01)  # Platt's 10/11, and the bound
+    assert answers.probabilities.max() == pytest.approx(10 / 11, abs=0.01)  # Laplace's rule of succession
+
+
+def test_many_cycles_without_an_error_leave_doubt_about_the_narrowest_calls():
+    labels = np.arange(1200)[:, None] % 3
+    outputs = np.eye(3)[labels[:, 0]] * np.linspace(2, 60, 1200)[:, None]
+    (answers,) = decode(outputs, [CONDITION], calibrate(outputs, labels, [CONDITION]))
+    assert answers.probabilities[0].max() < 0.99 < answers.probabilities[-1].max()
 
 
 def test_intervals_cover_90_percent_of_easy_and_of_hard_cycles():

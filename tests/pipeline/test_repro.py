@@ -40,7 +40,7 @@ def test_a_run_holds_its_lineage_scores_figure_and_model(full, client, runs, nam
     assert run.data.tags["mlflow.source.git.commit"] == full.run("git", "rev-parse", "HEAD").stdout.strip()
     assert run.data.tags["git.dirty"] == "false"
     assert {"data_hash", "split_hash", "seed"} <= set(run.data.params)
-    assert {"test/recall/pump_leak", "further/accuracy", "noise/accuracy_at_10"} <= set(run.data.metrics)
+    assert {"test/recall/pump_leak", "further/accuracy", "noise/at_10"} <= set(run.data.metrics)
     assert f"confusion_matrix_{name}.png" in [file.path for file in client.list_artifacts(run.info.run_id)]
     assert len(run.outputs.model_outputs) == 1
 

@@ -48,7 +48,7 @@ def page(request):
 
 def test_leaderboard(page, links, full):
     page.goto(links["Leaderboard"])
-    expect(page.get_by_role("columnheader", name="further/accuracy")).to_be_visible()
+    expect(page.get_by_role("columnheader", name="further/accuracy").first).to_be_visible()
     first = page.locator(".ag-row[row-index='0']")
     expect(first.get_by_text(full.scores["best"], exact=True).first).to_be_visible()
     accuracy = full.scores["models"][full.scores["best"]]["further"]["accuracy"]["value"]
@@ -57,7 +57,8 @@ def test_leaderboard(page, links, full):
 
 def test_curves(page, links):
     page.goto(links["Training curves"])
-    expect(page.locator(".js-plotly-plot").first.locator(".scatterlayer .trace")).to_have_count(5)
+    chart = page.locator(".js-plotly-plot").first
+    expect(chart.locator(".scatterlayer .trace").filter(has=page.locator(".point"))).to_have_count(5)
 
 
 def test_search(page, links):
@@ -76,6 +77,7 @@ def test_confusion_matrix(page, links):
 
 def test_registry(page, links):
     page.goto(links["Registry"])
+    page.get_by_role("button", name="Try it now").click()  # MLflow's notice to first visitors
     page.get_by_role("link", name="gear-diagnosis").click()
     for alias in ("champion", "challenger"):
         expect(page.get_by_text(re.compile(rf"@\s*{alias}")).first).to_be_visible()

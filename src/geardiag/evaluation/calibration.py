@@ -19,16 +19,19 @@ def calibrate(outputs: np.ndarray, labels: np.ndarray, targets: Sequence[Target]
 
 
 def _temperature(logits: np.ndarray, truth: np.ndarray) -> float:
-    """With Platt's softened labels: n cycles without an error justify about 1 − 1/n, not certainty.
+    """The lowest log loss among those that leave some doubt: n cycles without an error justify 1 − 1/n, not certainty.
 
     Each cycle's loss is bounded, so that a few with huge logits cannot flatten all the others.
     """
-    correct = np.eye(logits.shape[1], dtype=bool)[truth.astype(int)]
-    runner_up = np.where(correct, -np.inf, logits).argmax(axis=1)
     doubt = 1 / (len(truth) + 2)
-    soft = (1 - doubt) * correct + doubt * np.eye(logits.shape[1])[runner_up]
-    losses = [-(soft * np.log(softmax(logits / each) + doubt / 10)).sum() for each in TEMPERATURES]
-    return float(TEMPERATURES[np.argmin(losses)])
+
+    def loss(temperature: float) -> float:
+        chances = softmax(logits / temperature)
+        if 1 - chances.max(axis=1).mean() < doubt:
+            return math.inf
+        return -np.log(chances[np.arange(len(truth)), truth.astype(int)] + doubt / 10).sum()
+
+    return float(min(TEMPERATURES, key=loss))
 
 
 def _conformal_margin(quantiles: np.ndarray, truth: np.ndarray) -> float:

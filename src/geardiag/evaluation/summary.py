@@ -11,7 +11,7 @@ def headline(scores: Score) -> dict[str, float]:
     """The few figures by which runs are compared. The first is the one that chooses the best."""
     figures = {"selection_loss": scores["selection_loss"]}
     figures |= {f"{name}/accuracy": scores[name]["accuracy"]["value"] for name in SETS if name in scores}
-    figures |= {f"noise/accuracy_at_{level}": noisy["accuracy"]["value"] for level, noisy in scores["noise"].items()}
+    figures |= {f"noise/at_{level:0>2}": noisy["accuracy"]["value"] for level, noisy in scores["noise"].items()}
     return {name: round(value, 5) for name, value in figures.items()}
 
 

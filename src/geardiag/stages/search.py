@@ -25,7 +25,8 @@ from geardiag.training.study_store import open_study_store
 def run(params: Params) -> None:
     search = TrackedSearch(params)
     search.work()
-    BEST_TRIAL.parent.mkdir(exist_ok=True)
+    STUDY.parent.mkdir(parents=True, exist_ok=True)
+    STUDY.touch()  # DVC wants its output, even if the study is on a server.
     BEST_TRIAL.write_text(search.study.recipe_of(search.study.best()).model_dump_json(indent=1))
 
 
@@ -58,7 +59,7 @@ class TrackedSearch:
 
     def _run_trial(self, trial: optuna.Trial, recipe: Network, parent: Run) -> None:
         brief = recipe.model_copy(update={"epochs": self._settings.epochs})
-        label = f"Trial {trial.number + 1} of {self._settings.trials}"
+        label = f"Trial {trial.number + 1} of {self._settings.trials} (trial-{trial.number})"
         with self._experiment.running(self._trial_run(trial.number, brief, parent)) as run:
 
             def on_epoch(history: History) -> None:
