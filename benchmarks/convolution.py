@@ -86,6 +86,9 @@ def step_rows() -> Iterator[Row]:
         "**geardiag's default, float32**": lambda: step_seconds(network, 30),
     }
     for name, measure in methods.items():
+        if "bfloat16" in name and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+            yield f"DDCNN step: {name}", "this CPU has no bfloat16"
+            continue
         seconds = measure()
         yield f"DDCNN step: {name}", f"{1000 * seconds:.0f} ms, {stock / seconds:.1f}× stock"
     for architecture in (DDCNN2, CNN):

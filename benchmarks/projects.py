@@ -116,6 +116,14 @@ class Project:
                         process.kill()
             server.wait()
 
+    @contextmanager
+    def serving_champion(self) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
+        """Yields the address to post to, and the server."""
+        port, model = free_port(), "models:/gear-diagnosis@champion"
+        command = ["mlflow", "models", "serve", "-m", model, "--env-manager", "local", "--port", port]
+        with self.serving(*command, health=f"http://127.0.0.1:{port}/ping") as server:
+            yield f"http://127.0.0.1:{port}/invocations", server
+
     def set(self, changes: dict[str, Any]) -> None:
         """Edit params.yaml, by dotted name."""
         yaml = YAML()

@@ -14,7 +14,7 @@ import psutil
 from geardiag.cycles.table import read_table
 from geardiag.settings.layout import CYCLES
 
-from projects import Project, free_port, post
+from projects import Project, post
 
 CLIENTS = 8
 SECONDS = 60
@@ -38,22 +38,10 @@ def megabytes(server: psutil.Process) -> float:
 
 
 def main() -> None:
-    project, port, body = Project(Path.cwd()), free_port(), request_body()
-    address = f"http://127.0.0.1:{port}"
-    serve = [
-        "mlflow",
-        "models",
-        "serve",
-        "-m",
-        "models:/gear-diagnosis@champion",
-        "--env-manager",
-        "local",
-        "--port",
-        port,
-    ]
-    with project.serving(*serve, health=f"{address}/ping") as server, ThreadPoolExecutor(CLIENTS) as pool:
+    body = request_body()
+    with Project(Path.cwd()).serving_champion() as (url, server), ThreadPoolExecutor(CLIENTS) as pool:
         until = time.monotonic() + SECONDS
-        clients = [pool.submit(keep_asking, f"{address}/invocations", body, until) for _ in range(CLIENTS)]
+        clients = [pool.submit(keep_asking, url, body, until) for _ in range(CLIENTS)]
         memory = []
         for _ in range(SECONDS // 10):
             time.sleep(10)

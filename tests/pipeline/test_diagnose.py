@@ -9,7 +9,7 @@ from geardiag.cycles.table import read_table
 from geardiag.inference.explain import all_stretches, driving_stretches, movement, repair
 from geardiag.inference.model import Model
 
-from projects import Project, free_port, post
+from projects import Project, post
 
 pytestmark = pytest.mark.xdist_group("quick")
 
@@ -95,24 +95,12 @@ def test_highlighted_stretches_matter_more_than_random_ones(quick, exported):
 
 
 def test_the_server_gives_the_same_answer_and_a_400_with_the_cause(quick, leak):
-    port = free_port()
-    serve = [
-        "mlflow",
-        "models",
-        "serve",
-        "-m",
-        "models:/gear-diagnosis@champion",
-        "--env-manager",
-        "local",
-        "--port",
-        port,
-    ]
     cycle = {name: leak[f"{name} [bar]"].tolist() for name in PRESSURES}
 
     def ask(record):
-        return post(f"http://127.0.0.1:{port}/invocations", json.dumps({"dataframe_records": [record]}).encode())
+        return post(url, json.dumps({"dataframe_records": [record]}).encode())
 
-    with quick.serving(*serve, health=f"http://127.0.0.1:{port}/ping"):
+    with quick.serving_champion() as (url, _):
         status, reply = ask(cycle)
         assert (status, reply["predictions"][0]["targets"]) == (200, quick.diagnose("leak.csv")[0]["targets"])
         assert ask({name: [round(value) for value in values] for name, values in cycle.items()})[0] == 200
