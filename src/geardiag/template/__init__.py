@@ -29,12 +29,12 @@ _environment.filters["yaml"] = lambda value: json.dumps(value, ensure_ascii=Fals
 
 
 def pipeline(
-    source: str | None = None, inputs: list[str] | None = None, search: bool = True, report: str = "report"
+    source: str | None = None, inputs: list[str] | None = None, search: bool = True, study: str | None = None
 ) -> str:
     """dvc.yaml. `source` is the path to the package's code, if stages depend on it; `inputs` are recordings."""
     escaped = [path.replace("${", r"\${") for path in inputs or []]
     return _environment.get_template("dvc.yaml.jinja").render(
-        source=source, inputs=escaped, search=search, report=report
+        source=source, inputs=escaped, search=search, study=study, report="paper" if study == "paper" else "report"
     )
 
 
@@ -51,6 +51,6 @@ def project_files(recordings: dict[str, Any] | None = None, **pipeline_options: 
 
 def repository_files() -> dict[str, str]:
     return project_files(source="src/geardiag") | {
-        "studies/paper/dvc.yaml": pipeline("../../src/geardiag", search=False, report="paper"),
-        "studies/wear/dvc.yaml": pipeline("../../src/geardiag", search=False),
+        "studies/paper/dvc.yaml": pipeline("../../src/geardiag", search=False, study="paper"),
+        "studies/wear/dvc.yaml": pipeline("../../src/geardiag", search=False, study="wear"),
     }
