@@ -32,7 +32,7 @@ def tie_cycles(table: CycleTable, fewest_groups: int) -> Units:
     groups = np.arange(len(table))
     if "group" in rows:
         scarce = np.array([rows["group"][members].nunique() < fewest_groups for members in classes.T])
-        in_order = classes[:, scarce].any(axis=1)
+        in_order[:] = classes[:, scarce].any(axis=1)
         groups = np.where(in_order, len(table) + groups, pd.factorize(rows["group"])[0])
         names = np.array([f"{t.name} {name}" for t in table.targets for name in t.classes] or ["the data"])
         if scarce.any():

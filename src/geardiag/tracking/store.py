@@ -37,7 +37,7 @@ class Store:
         try:
             yield
         finally:
-            mlflow.set_tracking_uri(before)
+            mlflow.set_tracking_uri(before)  # type: ignore[arg-type]  # None unsets it.
 
     def experiment(self, name: str) -> str:
         """Its id. It is made if need be."""

@@ -86,7 +86,7 @@ def _correlate(
 
 def _share_torch_threads() -> int:
     wanted = torch.get_num_threads()
-    threads = min(wanted, numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    threads = min(wanted, numba.config.NUMBA_NUM_THREADS)
     numba.set_num_threads(threads)
     if torch.get_num_threads() != wanted:  # Starting Numba's pool resets OpenMP's count.
         torch.set_num_threads(wanted)
