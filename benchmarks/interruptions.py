@@ -1,23 +1,46 @@
 """Kill a small pipeline at seeded random times, and check that it ends as an undisturbed one does.
 
-python benchmarks/interruptions.py [KILLS]
+python benchmarks/interruptions.py [KILLS [SEED]]
 """
 
 import hashlib
+import math
 import os
 import random
+import re
+import shutil
 import signal
 import subprocess
 import sys
 import time
 from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from projects import ONE_NETWORK, TREES, Project
 
-SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGKILL)
-LATEST_KILL = 0.4  # Of an undisturbed run's time, so that one pipeline is killed several times over
+START = "DVC's start"
+DISTURBED = "disturbed"  # The folder of the project that is struck
+
+Blow = Callable[[subprocess.Popen[bytes]], None]  # Strikes a running DVC, and returns once it has ended
+
+
+def _signal(send: Callable[[int, int], None], number: int, dvc: subprocess.Popen[bytes]) -> None:
+    send(dvc.pid, number)
+    dvc.wait()
+
+
+# Ctrl-C and schedulers signal the whole group. `kill PID` reaches DVC alone, and its stage lives on.
+SIGNALS: list[Blow] = [
+    partial(_signal, os.killpg, signal.SIGINT),
+    partial(_signal, os.killpg, signal.SIGKILL),
+    partial(_signal, os.kill, signal.SIGTERM),
+    partial(_signal, os.killpg, signal.SIGTERM),
+    partial(_signal, os.kill, signal.SIGKILL),
+]
 
 
 def prepare(folder: Path) -> Project:
@@ -43,41 +66,64 @@ def outcome(project: Project) -> dict[str, object]:
     }
 
 
-def interrupt(project: Project, after: float, how: signal.Signals) -> str | None:
-    """The stage that was hit, or None if the pipeline finished first."""
+def watch_stages(project: Project) -> tuple[subprocess.Popen[bytes], Iterator[str]]:
+    """Start `dvc repro`. The iterator gives the stage that it is in, a hundred times a second, until it ends."""
+    earlier = project.log.stat().st_size if project.log.exists() else 0
     dvc = project.start("dvc", "repro")
-    try:
-        assert dvc.wait(after) == 0, project.log.read_text()[-3000:]
-        return None
-    except subprocess.TimeoutExpired:
-        os.killpg(dvc.pid, how)
-        dvc.wait()
-    stages = [line for line in project.log.read_text().splitlines() if line.startswith("Running stage")]
-    return stages[-1].split("'")[1] if stages else "start"
+
+    def stages() -> Iterator[str]:
+        while dvc.poll() is None:
+            yield [START, *re.findall("Running stage '(.+)'", project.log.read_bytes()[earlier:].decode())][-1]
+            time.sleep(0.01)
+        assert dvc.returncode == 0, project.log.read_text()[-3000:]
+
+    return dvc, stages()
 
 
-def survive(scratch: Path, kills: int, seed: int = 0) -> Counter[str]:
-    """Raises if anything is lost. Returns how often each stage was hit."""
+def time_stages(project: Project) -> dict[str, float]:
+    """Each one's seconds, which include DVC's storing of its outputs."""
+    began: dict[str, float] = {}
+    for stage in watch_stages(project)[1]:
+        began.setdefault(stage, time.monotonic())
+    spans = pairwise([*began.values(), time.monotonic()])
+    return {stage: end - start for stage, (start, end) in zip(began, spans, strict=True)}
+
+
+def interrupt(project: Project, stages: list[str], after: float, blow: Blow) -> str | None:
+    """Strike `after` seconds into the first of `stages` to run. Returns the stage hit, or None if all had finished."""
+    dvc, running = watch_stages(project)
+    deadline = math.inf
+    for stage in running:
+        if stage in stages:
+            deadline = min(deadline, time.monotonic() + after)
+        if time.monotonic() > deadline:
+            blow(dvc)
+            return stage
+    return None
+
+
+def survive(scratch: Path, kills: int, seed: int = 0, blows: list[Blow] = SIGNALS) -> Counter[str]:
+    """Strike each stage in turn, at a random time. Raises if anything is lost, and returns the hits by stage."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job's children would ignore it.
     start, rng = prepare(scratch / "start"), random.Random(seed)
-    undisturbed, began = start.copy(scratch / "undisturbed"), time.monotonic()
-    undisturbed.run("dvc", "repro")
-    duration, expected = time.monotonic() - began, outcome(undisturbed)
-    hits: Counter[str] = Counter()
+    undisturbed = start.copy(scratch / "undisturbed")
+    seconds, expected = time_stages(undisturbed), outcome(undisturbed)
+    order, hits = list(seconds), Counter[str]()
     while hits.total() < kills:
-        project = start.copy(scratch / f"killed-{hits.total()}-{rng.getrandbits(16)}")
-        while hits.total() < kills:
-            stage = interrupt(project, rng.uniform(0, LATEST_KILL * duration), SIGNALS[hits.total() % len(SIGNALS)])
-            if stage is None:
-                break
-            hits[stage] += 1
-            assert project.diagnose("cycle.csv"), "The champion must always load."
+        shutil.rmtree(scratch / DISTURBED, ignore_errors=True)
+        project = start.copy(scratch / DISTURBED)
+        for aim in sorted(rng.sample(range(len(order)), min(len(order), kills - hits.total()))):
+            blow = blows[hits.total() % len(blows)]
+            if stage := interrupt(project, order[aim:], rng.uniform(0, seconds[order[aim]]), blow):
+                hits[stage] += 1
+                assert project.diagnose("cycle.csv"), "The champion must always load."
         project.run("dvc", "repro")
         for name, found in outcome(project).items():
             assert found == expected[name], f"The {name} differ: {found} against {expected[name]}"
-        print(f"{hits.total()} kills, and the same result", flush=True)
+        print(f"{hits.total()} interruptions, and the same result", flush=True)
     return hits
 
 
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
-        print("Stages hit:", dict(survive(Path(folder), int(sys.argv[1]) if sys.argv[1:] else 30)))
+        print("Stages hit:", dict(survive(Path(folder), *map(int, sys.argv[1:] or [30]))))

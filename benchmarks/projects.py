@@ -141,7 +141,7 @@ class Project:
         self.run("git", "commit", "--quiet", "--allow-empty", "--message", "Save the project")
 
     def copy(self, folder: Path) -> "Project":
-        shutil.copytree(self.folder, folder)
+        shutil.copytree(self.folder, folder, dirs_exist_ok=True)
         return Project(folder, dict(self.variables))
 
     def clone(self, folder: Path) -> "Project":

@@ -47,7 +47,9 @@ def run(params: Params) -> None:
     digest = hashlib.sha256(layout.SCORES.read_bytes()).hexdigest()[:16]
     best.run.describe(tags={RECORDED: digest})
     server = experiment.store.location.server_without_credentials
-    layout.RECORDED.write_text(json.dumps({"scores": digest, "server": server}))
+    partial = layout.RECORDED.with_suffix(".partial")  # `check` reads it before DVC can notice half a file.
+    partial.write_text(json.dumps({"scores": digest, "server": server}))
+    partial.replace(layout.RECORDED)
 
 
 def _log(candidate: Candidate, scores: Score, experiment: Experiment) -> Logged:
