@@ -16,6 +16,7 @@ from geardiag.settings.layout import CYCLES, SPLITS, checkout_root
 STAGES = (
     "check",
     "simulate",
+    "inventory",
     "ingest",
     "split",
     "train",

@@ -68,6 +68,13 @@ class CycleTable:
         return replace(self, rows=rows, signals=self.signals[positions])
 
     @property
+    def marks(self) -> pd.DataFrame:
+        """The hashes by which each cycle is known again. A recording's name outlasts a change of channels."""
+        if self.regime:
+            return self.rows[["hash"]]
+        return self.rows[["hash"]].assign(name=[_short_hash(name.encode()) for name in self.rows["id"]])
+
+    @property
     def digest(self) -> str:
         """Changes with any signal or label."""
         identity = self.rows[["hash", *(target.name for target in self.targets)]].to_csv(index=False)
@@ -75,7 +82,7 @@ class CycleTable:
 
 
 def content_hash(cycle: np.ndarray) -> str:
-    return hashlib.sha256(np.ascontiguousarray(cycle, dtype="<f4").data).hexdigest()[:20]
+    return _short_hash(np.ascontiguousarray(cycle, dtype="<f4").data)
 
 
 def write_table(table: CycleTable, path: Path) -> None:
@@ -117,6 +124,10 @@ def read_table(path: Path, channels: Sequence[str] | None = None) -> CycleTable:
     targets = tuple(Target.from_json(fields) for fields in description["targets"])
     chosen = tuple(stored[name] for name in names)
     return CycleTable(rows, signals, chosen, targets, description["rate"], description["regime"])
+
+
+def _short_hash(content: bytes | memoryview) -> str:
+    return hashlib.sha256(content).hexdigest()[:20]
 
 
 def _hold_last_value(slot: np.ndarray, cycle: np.ndarray) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from geardiag.inference.answers import COVERAGE, softmax, spread
+from geardiag.inference.answers import COVERAGE, in_order, softmax
 from geardiag.inference.task import Target, output_slices
 
 TEMPERATURES = np.geomspace(0.05, 1e5, 400)
@@ -36,6 +36,6 @@ def _temperature(logits: np.ndarray, truth: np.ndarray) -> float:
 
 def _conformal_margin(quantiles: np.ndarray, truth: np.ndarray) -> float:
     """Conformalised quantile regression. A factor would instead shrink the wide intervals of stalled gears most."""
-    middle, below, above = spread(quantiles)
-    misses = np.sort(np.maximum(middle - below - truth, truth - middle - above))
+    low, _, high = in_order(quantiles)
+    misses = np.sort(np.maximum(low - truth, truth - high))
     return float(misses[min(len(misses), math.ceil((len(misses) + 1) * COVERAGE)) - 1])

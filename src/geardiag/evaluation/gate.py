@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
 
-from geardiag.cycles.table import read_table
+from geardiag.cycles.table import CycleTable, read_table
 from geardiag.errors import InputError
 from geardiag.evaluation.scores import Score, score, wholly_right
 from geardiag.inference.answers import Answers, NumberAnswers
@@ -49,7 +49,7 @@ class _Sitting:
 
 def run_gate(challenger: Model, champion: Model | None, tables: Sequence[Path], floors: Promotion) -> list[Check]:
     learned = challenger.learned_from | (champion.learned_from if champion else set())
-    count = len(set(pd.concat(read_table(path, []).rows["hash"] for path in tables)) - learned)
+    count = pd.concat(_unlearned(read_table(path, []), learned).rows["hash"] for path in tables).nunique()
     checks = [
         Check(
             "cycles that neither model learned from", str(count), f"≥ {floors.min_cycles}", count >= floors.min_cycles
@@ -74,6 +74,12 @@ def run_gate(challenger: Model, champion: Model | None, tables: Sequence[Path], 
     return checks
 
 
+def _unlearned(table: CycleTable, learned: set[str]) -> CycleTable:
+    """Each such cycle once. One that is identical to a learned cycle counts as learned."""
+    known = table.marks.isin(learned).any(axis=1).groupby(table.rows["hash"]).transform("any")
+    return table.take(np.flatnonzero(~known & ~table.rows["hash"].duplicated()))
+
+
 def _sit(model: Model, tables: Sequence[Path], learned: set[str]) -> _Sitting:
     manifest, signals, rows = model.manifest, [], []
     seen = set(learned)
@@ -83,7 +89,7 @@ def _sit(model: Model, tables: Sequence[Path], learned: set[str]) -> _Sitting:
             raise InputError("the rate or units have changed")
         if {(t.name, t.is_class) for t in table.targets} != {(t.name, t.is_class) for t in manifest.targets}:
             raise InputError("the targets have changed")
-        fresh = table.take(np.flatnonzero(~table.rows["hash"].isin(seen) & ~table.rows["hash"].duplicated()))
+        fresh = _unlearned(table, seen)
         seen |= set(fresh.rows["hash"])
         signals.append(manifest.window.frame(fresh.signals, fresh.rows["samples"].to_numpy()))
         rows.append(fresh.rows)

@@ -76,8 +76,8 @@ def _calibrate(novelty: Novelty, cycles: np.ndarray, disturb: Disturbance, rng: 
     batches = [[novelty.signs(copy) for copy in _extremes(batch, disturb, rng)] for batch in _batches(cycles, rng)]
     signs = np.concatenate(batches, axis=1)  # (disturbances, cycles, signs)
     limits = HEADROOM * np.quantile(signs, 1 - FALSE_ALARMS, axis=1).max(axis=0).clip(1)
-    threshold = max(_rarely_passed(scores) for scores in np.linalg.norm(signs / limits, axis=2))
-    return replace(novelty, limits=limits, threshold=threshold)
+    novelty = replace(novelty, limits=limits)
+    return replace(novelty, threshold=max(map(_rarely_passed, novelty.combine(signs))))
 
 
 def _extremes(cycles: np.ndarray, disturb: Disturbance, rng: np.random.Generator) -> Iterator[np.ndarray]:

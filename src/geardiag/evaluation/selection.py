@@ -39,7 +39,7 @@ def rank_of_baseline(recipe: Baseline, data: TrainingData, settings: Train) -> t
     Trees win a tie, because a linear model extrapolates wildly on a unit unlike those it knows.
     """
     known = replace(data, table=data.table.take(np.union1d(data.train_positions, data.validation_positions)))
-    uncalibrated = {target.name: 1.0 for target in data.targets}
+    uncalibrated = {target.name: 1.0 if target.is_class else 0.0 for target in data.targets}
     scores = cross_validate(recipe, uncalibrated, known, settings, k_folds(known.table, FOLDS))["targets"]
     errors = sum(score.get("error", 1 - score["accuracy"]["value"]) for score in scores.values())
     return round(errors, 9), recipe.architecture != "ExtraTrees"

@@ -66,9 +66,9 @@ def decode(outputs: np.ndarray, targets: Sequence[Target], calibration: Mapping[
     def answer(target: Target) -> Answers:
         if target.is_class:
             return ClassAnswers(target, softmax(blocks[target] / calibration[target.name]))
-        middle, below, above = spread(blocks[target])
+        low, middle, high = in_order(blocks[target])
         margin = calibration[target.name]
-        low, high = (middle - below - margin).clip(0, middle), (middle + above + margin).clip(middle, 1)
+        low, high = (low - margin).clip(0, middle), (high + margin).clip(middle, 1)
         others = [hides for other, hides in hiding.items() if other != target]
         return NumberAnswers(target, low, middle, high, np.any([np.zeros(len(low), bool), *others], axis=0))
 
@@ -80,7 +80,8 @@ def softmax(logits: np.ndarray) -> np.ndarray:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-def spread(quantiles: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The middle quantile, and how far the other two lie below and above it."""
+def in_order(quantiles: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Low, middle and high, moved together until the middle lies within the span."""
     low, middle, high = np.sort(quantiles, axis=1).T
-    return middle.clip(0, 1), middle - low, high - middle
+    within = middle.clip(0, 1)
+    return low - middle + within, within, high - middle + within

@@ -23,7 +23,7 @@ class Model:
 
     @property
     def learned_from(self) -> set[str]:
-        """The hashes of the cycles that it was trained, chosen or calibrated on."""
+        """The hashes of the cycles that it was trained, chosen or calibrated on, and of recorded ones' names."""
         return set((self.folder / LEARNED_FROM).read_text().split())
 
     @property

@@ -56,7 +56,10 @@ class Novelty:
 
     def score(self, signals: np.ndarray) -> np.ndarray:
         """One number for each of (cycles, channels, samples). Past `threshold` a cycle is unfamiliar."""
-        return np.linalg.norm(self.signs(signals) / self.limits, axis=1)
+        return self.combine(self.signs(signals))
+
+    def combine(self, signs: np.ndarray) -> np.ndarray:
+        return np.linalg.norm(signs / self.limits, axis=-1)
 
     def signs(self, signals: np.ndarray) -> np.ndarray:
         """(cycles, 3), before the limits apply."""

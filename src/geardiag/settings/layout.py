@@ -7,13 +7,16 @@ from geardiag.errors import InputError
 
 PARAMS = Path("params.yaml")
 VERSION = Path("data/version.txt")
+INVENTORY = Path("data/inventory.json")
 
-CYCLES = Path("data/raw/cycles.parquet")
-FURTHER = Path("data/raw/further.parquet")
-NOISELESS = Path("data/raw/noiseless.parquet")
-CALIBRATION = Path("data/raw/calibration.parquet")
-UNSEEN = Path("data/raw/unseen.parquet")
-RECORDINGS = Path("data/raw/recordings")
+RAW = Path("data/raw")
+CYCLES = RAW / "cycles.parquet"
+FURTHER = RAW / "further.parquet"
+NOISELESS = RAW / "noiseless.parquet"
+CALIBRATION = RAW / "calibration.parquet"
+UNSEEN = RAW / "unseen.parquet"
+RECORDINGS = RAW / "recordings"
+COPIED = RAW / "copied.txt"  # The names of the files in RECORDINGS
 SPLITS = Path("data/splits/splits.json")
 
 MODELS = Path("models")

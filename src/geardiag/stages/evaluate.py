@@ -84,7 +84,7 @@ def _held_out(data: TrainingData, splits: Splits, channels: Sequence[str] | None
 def _packager(
     params: Params, data: TrainingData, held_out: HeldOut, examination: Examination, splits: Splits
 ) -> Packager:
-    learned = {cycle for cycle, split in splits.by_hash.items() if split != "test"}
+    learned = set(data.table.marks.drop(splits.positions(data.table, "test")).to_numpy().flat)
     learned |= set(held_out.calibration.rows["hash"]) if held_out.calibration else set()
     rename = params.recordings.rename if params.recordings else {}
     caveats = [*([SIMULATED] if params.simulate else []), *splits.caveats]

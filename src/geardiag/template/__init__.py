@@ -28,20 +28,16 @@ _environment = Environment(
 _environment.filters["yaml"] = lambda value: json.dumps(value, ensure_ascii=False)  # JSON is YAML.
 
 
-def pipeline(
-    source: str | None = None, inputs: list[str] | None = None, search: bool = True, study: str | None = None
-) -> str:
-    """dvc.yaml. `source` is the path to the package's code, if stages depend on it; `inputs` are recordings."""
-    escaped = [path.replace("${", r"\${") for path in inputs or []]
-    return _environment.get_template("dvc.yaml.jinja").render(
-        source=source, inputs=escaped, search=search, study=study, report="paper" if study == "paper" else "report"
-    )
+def pipeline(source: str | None = None, recorded: bool = False, search: bool = True, study: str | None = None) -> str:
+    """dvc.yaml. `source` is the path to the package's code, if stages depend on it."""
+    template = _environment.get_template("dvc.yaml.jinja")
+    return template.render(source=source, recorded=recorded, search=search, study=study)
 
 
-def project_files(recordings: dict[str, Any] | None = None, **pipeline_options: Any) -> dict[str, str]:
+def project_files(recordings: dict[str, Any] | None = None, source: str | None = None) -> dict[str, str]:
     """By path, the files that make a project. It simulates unless given a `recordings` block."""
     texts = {path: (FOLDER / "files" / name).read_text(encoding="utf-8") for name, path in FIXED_FILES.items()}
-    texts["dvc.yaml"] = pipeline(**pipeline_options)
+    texts["dvc.yaml"] = pipeline(source, recorded=recordings is not None)
     texts["params.yaml"] = _environment.get_template("params.yaml.jinja").render(recordings=recordings)
     if recordings is None:
         plant = sorted((FOLDER / "plant").glob("*.toml"))

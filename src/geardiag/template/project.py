@@ -41,28 +41,17 @@ def hash_plant(folder: Path) -> None:
 
 
 def _recordings_project(folder: Path, recordings: Recordings, files: Sequence[Path]) -> dict[str, str]:
-    def relative(path: Path) -> str:
-        return Path(os.path.relpath(path, folder)).as_posix()
+    def relative(path: Path) -> Path:
+        return Path(os.path.relpath(path.parent.resolve() / path.name, folder))
 
-    labels = recordings.labels.parent.resolve() / recordings.labels.name
-    inputs = sorted({relative(_watched(file, labels, folder)) for file in files})
-    block = recordings.model_dump(mode="json") | {"labels": relative(labels)}
-    texts = project_files(block, inputs=inputs)
-    inside = [path for path in inputs if not path.startswith("../")]
-    texts[".gitignore"] += "".join(f"/{_literal(path)}\n" for path in inside)
+    if recordings.labels.resolve() == folder:
+        raise InputError("The project's own folders would be read as classes. Give the project a folder of its own.")
+    texts = project_files(recordings.model_dump(mode="json") | {"labels": relative(recordings.labels).as_posix()})
+    if inside := [path for path in map(relative, files) if path.parts[0] != ".."]:
+        # By kind, so that git also passes over those that are added later.
+        patterns = {f"*{_literal(path.suffix)}" if path.suffix else f"/{_literal(path.parts[0])}" for path in inside}
+        texts[".gitignore"] += "\n".join(["\n# The recordings", *sorted(patterns), ""])
     return texts
-
-
-def _watched(file: Path, labels: Path, project: Path) -> Path:
-    """The widest folder round a file that DVC can watch for new recordings: never one that holds the project."""
-    file = file.parent.resolve() / file.name
-    top = labels.resolve() if labels.is_dir() else labels.parent
-    within = [parent for parent in file.parents if parent.is_relative_to(top)] or [file.parent]
-    if labels.is_file() and file == labels:
-        return file
-    if labels.is_file() and len(within) > 1:
-        within.pop()  # The sheet's own folder may hold much else.
-    return next((parent for parent in reversed(within) if not project.is_relative_to(parent)), file)
 
 
 def _literal(path: str) -> str:

@@ -17,10 +17,9 @@ NARROWEST_MATRIX = 10  # With fewer columns it is a table of labels or settings.
 
 def collect_matrices(count: int, settings: Recordings, findings: Findings, on_progress: Progress) -> Collected:
     """The matrices beside a sheet of `count` rows."""
-    sheet = settings.labels
-    files = [p for p in sheet.parent.iterdir() if p.is_file() and p != sheet and not is_hidden(p.name)]
+    sheet, files = settings.labels, files_beside(settings.labels)
     matrices: list[Matrix] = []
-    for done, path in enumerate(sorted(files, key=natural_order), 1):
+    for done, path in enumerate(files, 1):
         with findings.about(path):
             matrices += _channel_matrices(path, settings, findings)
         limits.check_table_size(count, len(matrices), max((matrix.width for matrix in matrices), default=0))
@@ -35,6 +34,11 @@ def collect_matrices(count: int, settings: Recordings, findings: Findings, on_pr
         findings.notes.append(f"Interpolated to the widest matrix's {signals.shape[2]:,} samples: {listed(slower)}.")
     cycles = [LabelledCycle(str(i + 1), i, sheet, str(i + 1), cycle) for i, cycle in enumerate(signals)]
     return Collected(channels, settings.rate, cycles)
+
+
+def files_beside(sheet: Path) -> list[Path]:
+    files = (path for path in sheet.parent.iterdir() if path.is_file() and path != sheet and not is_hidden(path.name))
+    return sorted(files, key=natural_order)
 
 
 def _channel_matrices(path: Path, settings: Recordings, findings: Findings) -> list[Matrix]:

@@ -43,14 +43,14 @@ def is_data_file(path: Path) -> bool:
 
 
 def files_under(folder: Path) -> list[Path]:
-    """In natural order, without hidden files and Excel's lock files."""
+    """In natural order, without hidden files, Excel's lock files, or a project and its copy of the recordings."""
     found, seen = [], set()
     for parent, folders, names in os.walk(folder, followlinks=True):
         if (real := Path(parent).resolve()) in seen:
             folders.clear()
             continue
         seen.add(real)
-        folders[:] = [name for name in folders if not is_hidden(name)]
+        folders[:] = [name for name in folders if not (is_hidden(name) or Path(parent, name, "dvc.yaml").exists())]
         found += [Path(parent, name) for name in names if not is_hidden(name)]
     return sorted(found, key=natural_order)
 

@@ -1,18 +1,19 @@
 """A user's labelled recordings, in any of the three layouts, as one cycle table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from geardiag.cycles.readers import limits, sources
-from geardiag.cycles.readers.collect_matrices import collect_matrices
+from geardiag.cycles.readers.collect_matrices import collect_matrices, files_beside
 from geardiag.cycles.readers.collect_tables import collect_tables
 from geardiag.cycles.readers.collected import Collected, LabelledCycle, Progress
 from geardiag.cycles.readers.column import Column, find_column
 from geardiag.cycles.readers.findings import Findings
-from geardiag.cycles.readers.formats import read_columns
+from geardiag.cycles.readers.formats import is_data_file, read_columns
 from geardiag.cycles.readers.labels import RESERVED, label_columns, read_labels
 from geardiag.cycles.readers.names import key, listed
 from geardiag.cycles.readers.recording import CYCLE_NAMES
@@ -39,11 +40,9 @@ def ingest(settings: Recordings, on_progress: Progress | None = None) -> Ingeste
     findings = Findings()
     progress = on_progress or (lambda done, total: None)
     _check_names(settings.targets, RESERVED, "target")
-    try:
+    with _about_labels(settings):
         sheet, files = _open_layout(settings, findings)
         labels = read_labels(sheet, settings, findings)
-    except InputError as error:
-        raise InputError(f"{settings.labels}: {error}") from error
     if files is None:
         found = collect_matrices(len(sheet[0]), settings, findings, progress)
     else:
@@ -57,6 +56,23 @@ def ingest(settings: Recordings, on_progress: Progress | None = None) -> Ingeste
     findings.notes += _lone_classes(rows, labels.targets)
     table = _table(rows, found, labels.targets)
     return Ingested(table, findings.left_out, findings.notes, list(dict.fromkeys(findings.files)))
+
+
+def files_to_read(settings: Recordings) -> list[Path]:
+    """Every file that bears on what `ingest` returns, found by reading the labels alone."""
+    findings = Findings()
+    with _about_labels(settings):
+        tables = _open_layout(settings, findings)[1]
+    matrices = filter(is_data_file, files_beside(settings.labels)) if tables is None else []
+    return list(dict.fromkeys([*findings.files, *(table.path for table in tables or []), *matrices]))
+
+
+@contextmanager
+def _about_labels(settings: Recordings) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{settings.labels}: {error}") from error
 
 
 def _open_layout(settings: Recordings, findings: Findings) -> tuple[list[Column], list[sources.Source] | None]:

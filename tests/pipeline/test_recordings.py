@@ -1,0 +1,81 @@
+"""A project on recordings, as its files come, change and go."""
+
+import re
+import shutil
+
+import pytest
+
+from geardiag.template import pipeline
+
+from projects import ONLY_TREES, Project
+from strokes import record, record_units
+
+pytestmark = pytest.mark.xdist_group("quick")
+
+IN_FOLDERS = "unit {unit}/{number}.csv"
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    """The project lies among its recordings."""
+    folder = tmp_path_factory.mktemp("recordings")
+    record_units(folder, 5, IN_FOLDERS)
+    Project(folder).run("geardiag", "init", "rig", "--recordings", "labels.csv", "--group", "unit")
+    project = Project(folder / "rig")
+    (project.folder / "dvc.yaml").write_text(pipeline(recorded=True, search=False))
+    project.set(ONLY_TREES | {"recordings.channels": ["Pressure"]})
+    project.run("dvc", "repro")
+    project.commit()
+    return project
+
+
+@pytest.fixture
+def project(trained, tmp_path):
+    return Project(shutil.copytree(trained.folder.parent, tmp_path / "recordings") / "rig")
+
+
+def stages_run(project, *targets):
+    return re.findall("Running stage '(.+)'", project.run("dvc", "repro", *targets).stdout)
+
+
+def test_a_new_folder_gives_a_challenger_and_is_watched_from_then_on(project):
+    record_units(project.folder.parent, 6, IN_FOLDERS)
+    output = project.run("dvc", "repro").stdout
+    assert "challenger: gear-diagnosis version 2" in output
+    assert "for want of a row" not in output
+    assert stages_run(project) == ["check", "inventory"]
+    record(project.folder.parent / "unit 5/0.csv", "healthy", seed=1234)
+    assert "ingest" in stages_run(project, "ingest")
+
+
+def test_the_gate_knows_the_champions_cycles_after_a_change_of_channels(project):
+    project.set({"recordings.channels": ["Supply", "Pressure"], "split.seed": 1})
+    project.run("dvc", "repro")
+    # The one unit that the challenger is tested on was the champion's to learn from.
+    assert re.search(r"neither model learned from +0 ", project.run("geardiag", "promote", status=1).stdout)
+
+
+def test_a_file_put_among_the_versioned_copies_is_not_lost(project):
+    stray = project.folder / "data/raw/recordings/new.csv"
+    record(stray, "healthy", seed=1)
+    assert "would delete data/raw/recordings/new.csv" in project.run("dvc", "repro", status=255).stderr
+    assert stray.exists()
+
+
+def test_a_machine_without_the_originals_uses_the_versioned_ones(trained, tmp_path):
+    project = trained.copy(tmp_path / "rig")
+    assert stages_run(project) == ["check", "inventory"]
+
+
+def test_a_temporary_experiment_finds_the_recordings(project):
+    output = project.run("dvc", "exp", "run", "--temp", "-S", "recordings.rate=80", "ingest").stdout
+    assert "Resampled to 80 Hz" in output
+
+
+def test_git_passes_over_recordings_inside_the_project_even_later_ones(tmp_path):
+    record_units(tmp_path, 3)
+    project = Project(tmp_path)
+    project.run("geardiag", "init", ".", "--recordings", "labels.csv")
+    record_units(tmp_path, 4, IN_FOLDERS)
+    project.commit()
+    assert ".csv" not in project.run("git", "ls-files").stdout
