@@ -10,6 +10,7 @@ from geardiag.reports.wording import markdown_text
 from geardiag.settings.params import load_params
 from geardiag.template import repository_files
 from geardiag.template.project import create_project
+from geardiag.training.fingerprint import TRAINING_CODE
 
 from projects import Project
 
@@ -28,6 +29,13 @@ def test_each_pipeline_has_valid_parameters_and_retrains_for_no_figure(folder):
     code = {name: [d for d in stage.get("do", stage).get("deps", []) if "src/" in d] for name, stage in stages.items()}
     assert all((ROOT / folder / path).exists() for paths in code.values() for path in paths)
     assert {name for name, paths in code.items() if any("reports" in path for path in paths)} == {"register", "report"}
+
+
+def test_kept_work_is_tied_to_all_the_code_that_dvc_retrains_for():
+    package, stages = ROOT / "src/geardiag", YAML().load(ROOT / "dvc.yaml")["stages"]
+    paths = [ROOT / path for stage in ("train", "baseline") for path in stages[stage]["do"]["deps"] if "src/" in path]
+    watched = {file for path in paths for file in (path.rglob("*.py") if path.is_dir() else [path])}
+    assert watched <= {file for pattern in TRAINING_CODE for file in package.rglob(pattern)}
 
 
 def test_the_docs_tables_come_from_the_committed_results():

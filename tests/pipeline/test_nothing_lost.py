@@ -50,7 +50,7 @@ def test_a_killed_training_fails_its_stage_then_resumes_in_the_same_run(full, tm
     project = full.copy(tmp_path / "project")
     project.set({"networks.ResidualNet.epochs": 20})
     training = project.start("geardiag", "stage", "train", "ResidualNet")
-    wait_until(lambda: any(project.folder.glob(".geardiag/training/*/*/last.ckpt")))
+    wait_until(lambda: any(project.folder.glob(".geardiag/training/*/last.ckpt")))
     training.send_signal(how)
     assert training.wait() == status
     project.run("geardiag", "stage", "train", "ResidualNet")
@@ -58,6 +58,15 @@ def test_a_killed_training_fails_its_stage_then_resumes_in_the_same_run(full, tm
     assert project.query(f"SELECT status FROM runs WHERE run_uuid IN ({new_run})") == [("FINISHED",)]
     steps = project.query(f"SELECT step FROM metrics WHERE key = 'val/loss' AND run_uuid IN ({new_run}) ORDER BY step")
     assert steps == [(step,) for step in range(1, 21)]
+
+
+def test_a_training_that_dvc_did_not_live_to_record_is_not_repeated(quick, tmp_path):
+    project = quick.copy(tmp_path / "project")
+    project.set({"baselines.ExtraTrees.segments": 4})
+    project.run("geardiag", "stage", "baseline", "ExtraTrees")
+    project.run("dvc", "repro")
+    assert project.query("SELECT count(*) FROM params WHERE key = 'segments' AND value = '4'") == [(1,)]
+    assert not (project.folder / ".geardiag/training").exists()
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="It needs the device that is always full.")

@@ -11,7 +11,7 @@ import typer
 import geardiag
 from geardiag.cli.context import current_params, pipeline_folder
 from geardiag.errors import InputError
-from geardiag.settings.layout import CYCLES, SPLITS, checkout_root
+from geardiag.settings.layout import CYCLES, LOCKS, SPLITS, checkout_root
 
 STAGES = (
     "check",
@@ -36,7 +36,12 @@ def stage(name: str, arguments: Annotated[list[str] | None, typer.Argument()] = 
     _use_the_checkouts_code()
     params = current_params()
     os.chdir(pipeline_folder())
-    importlib.import_module(f"geardiag.stages.{name}").run(params, *(arguments or []))
+
+    from filelock import FileLock
+
+    # A stage outlives a DVC that is killed alone, so the next run of it waits here.
+    with FileLock(LOCKS / f"{'-'.join([name, *(arguments or [])])}.lock"):
+        importlib.import_module(f"geardiag.stages.{name}").run(params, *(arguments or []))
 
 
 def worker() -> None:

@@ -34,6 +34,8 @@ REPORT_PAGE = REPORTS / "index.html"
 FIGURES = REPORTS / "figures"
 
 SCRATCH = Path(".geardiag")  # Unfinished work, from which an interrupted stage resumes
+TRAINING = SCRATCH / "training"
+LOCKS = SCRATCH / "locks"
 
 
 def checkout_root() -> Path:

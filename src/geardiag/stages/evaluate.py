@@ -31,6 +31,7 @@ SIMULATED = "Trained on simulation alone, and not validated on any aircraft."
 
 def run(params: Params) -> None:
     splits, candidates = Splits.load(layout.SPLITS), _without_diverged(load_candidates(params.model_names))
+    shutil.rmtree(layout.TRAINING, ignore_errors=True)  # DVC has recorded every training by now.
     shutil.rmtree(layout.PACKAGES, ignore_errors=True)
     models: dict[str, Score] = {}
     novelty: dict[str, Score] = {}

@@ -7,7 +7,7 @@ from dataclasses import asdict
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
-from geardiag.settings.layout import BEST_TRIAL, SCRATCH, STUDY
+from geardiag.settings.layout import BEST_TRIAL, LOCKS, SCRATCH, STUDY
 from geardiag.settings.params import Params
 from geardiag.settings.sections import Network
 from geardiag.stages.progress import say
@@ -43,7 +43,7 @@ class TrackedSearch:
         self._name = fingerprint(params.search.model_dump(exclude={"trials"}), networks)
         self._scratch = SCRATCH / "search" / self._name
         space = SearchSpace(params.search.spaces, params.networks, self._data.window.length)
-        self.study = SharedStudy(open_study_store(STUDY, SCRATCH / "locks"), self._name, params.search, space)
+        self.study = SharedStudy(open_study_store(STUDY, LOCKS), self._name, params.search, space)
         self._tags = lineage_tags()
 
     def work(self) -> None:

@@ -1,16 +1,13 @@
 """What the stages that train have in common: their data, their MLflow runs and their unfinished work."""
 
 import shutil
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from geardiag.cycles.splits import Splits
 from geardiag.cycles.table import read_table
-from geardiag.settings.layout import CYCLES, SCRATCH, SPLITS, TRAINED, project_root
+from geardiag.settings.layout import CYCLES, SPLITS, TRAINED, TRAINING, project_root
 from geardiag.settings.params import DATASETS, Params
 from geardiag.settings.sections import Baseline, Network
 from geardiag.tracking.lineage import lineage_tags
@@ -51,18 +48,17 @@ def describe(params: Params, recipe: Network | Baseline, data: TrainingData, see
 
 
 def train_each_seed(params: Params, name: str, recipe: Network | Baseline, fit: Fit) -> None:
-    """Work happens in a scratch folder, which outlives an interruption; DVC deletes a stage's outputs."""
+    """Work stays in a scratch folder until `evaluate`, because DVC deletes any output that it has not recorded."""
     data, experiment = load_data(params, recipe.dataset or params.dataset), open_experiment(params)
-    with _scratch(name) as scratch:
-        for seed in params.train.seeds:
-            parameters = describe(params, recipe, data, seed)
-            folder = scratch / fingerprint(name, parameters)
-            if not (folder / RECORD).exists():
-                label = name if len(params.train.seeds) == 1 else f"{name}-seed-{seed}"
-                _train(_planned(label, folder, recipe, parameters), data, experiment, fit)
-            publish(Candidate.load(folder), experiment)
-            output = TRAINED / name / f"seed-{seed}"
-            shutil.copytree(folder, output, ignore=shutil.ignore_patterns("last.*"), dirs_exist_ok=True)
+    shutil.rmtree(TRAINED / name, ignore_errors=True)
+    for seed in params.train.seeds:
+        parameters = describe(params, recipe, data, seed)
+        label = name if len(params.train.seeds) == 1 else f"{name}-seed-{seed}"
+        folder = TRAINING / fingerprint(label, parameters)
+        if not (folder / RECORD).exists():
+            _train(_planned(label, folder, recipe, parameters), data, experiment, fit)
+        publish(Candidate.load(folder), experiment)
+        shutil.copytree(folder, TRAINED / name / f"seed-{seed}", ignore=shutil.ignore_patterns("last.*"))
 
 
 def publish(candidate: Candidate, experiment: Experiment) -> Run:
@@ -81,7 +77,7 @@ def _planned(name: str, folder: Path, recipe: Network | Baseline, parameters: Ma
 
 
 def _train(planned: Candidate, data: TrainingData, experiment: Experiment, fit: Fit) -> None:
-    planned.folder.mkdir(exist_ok=True)
+    planned.folder.mkdir(parents=True, exist_ok=True)
     with experiment.running(_run_of(planned, experiment)) as run:
         run.describe(planned.parameters)
         candidate = fit(planned, data, run)
@@ -97,12 +93,3 @@ def _complete(run: Run, candidate: Candidate) -> None:
     run.log_history(candidate.history)
     run.log({"training_seconds": candidate.seconds})
     run.describe(candidate.parameters, {KEY: candidate.key})
-
-
-@contextmanager
-def _scratch(name: str) -> Iterator[Path]:
-    folder = SCRATCH / "training" / name
-    with FileLock(folder.parent / f"{name}.lock"):  # A stage can outlive the DVC that started it.
-        folder.mkdir(exist_ok=True)
-        yield folder
-        shutil.rmtree(folder)

@@ -5,11 +5,23 @@ import json
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1]
+TRAINING_CODE = (
+    "networks/**/*.py",
+    "training/*.py",
+    "cycles/table.py",
+    "inference/statistics.py",
+    "inference/task.py",
+    "inference/window.py",
+    "settings/shapes.py",
+    "stages/baseline.py",
+    "stages/train.py",
+    "stages/workbench.py",
+)
 
 
 def fingerprint(*ingredients: object) -> str:
     """Of JSON-like values and of the training code, so that nothing resumes from other code's work."""
-    code = [digest_folder(PACKAGE / part, "*.py") for part in ("networks", "training")]
+    code = [digest_folder(PACKAGE, pattern) for pattern in TRAINING_CODE]
     return hashlib.sha256(json.dumps([ingredients, code], sort_keys=True).encode()).hexdigest()[:16]
 
 
