@@ -36,7 +36,7 @@ def survive_full_disks(scratch: Path, times: int, seed: int = 0) -> Counter[str]
     try:
         return survive(scratch, times, seed, [partial(fill, Project(disk))])
     finally:
-        subprocess.run(["umount", disk], check=True)
+        subprocess.run(["umount", "--lazy", disk], check=True)
 
 
 if __name__ == "__main__":

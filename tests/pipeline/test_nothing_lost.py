@@ -1,3 +1,4 @@
+import os
 import shutil
 import signal
 from pathlib import Path
@@ -67,6 +68,22 @@ def test_a_training_that_dvc_did_not_live_to_record_is_not_repeated(quick, tmp_p
     project.run("dvc", "repro")
     assert project.query("SELECT count(*) FROM params WHERE key = 'segments' AND value = '4'") == [(1,)]
     assert not (project.folder / ".geardiag/training").exists()
+
+
+@pytest.mark.parametrize("written", ["", "schema: '2.0'\nstages:\n  check:\n    cm"])
+def test_dvc_killed_while_it_rewrites_its_own_files_runs_again(quick, tmp_path, written):
+    project = quick.copy(tmp_path / "project")
+    lock = project.folder / "dvc.lock"
+    before = lock.read_text()
+    project.set({"baselines.ExtraTrees.segments": 4})
+    dvc = project.start("dvc", "repro")
+    wait_until(lambda: "stage baseline" in project.log.read_text())
+    lock.write_text(written)
+    (project.folder / ".dvc/tmp/rwlock").write_text("")
+    os.killpg(dvc.pid, signal.SIGKILL)
+    dvc.wait()
+    wait_until(lambda: lock.read_text() == before, seconds=60)
+    assert "version 2" in project.run("dvc", "repro").stdout
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="It needs the device that is always full.")

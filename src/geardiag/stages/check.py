@@ -10,12 +10,14 @@ from geardiag.plant.parameters import RATE, SAMPLES, load_plant
 from geardiag.settings.layout import FIGURES, RECORDED, VERSION, project_root
 from geardiag.settings.params import Params
 from geardiag.settings.sections import Simulate
+from geardiag.stages.dvc_guard import start_guard
 from geardiag.tracking.location import Location
 from geardiag.tracking.tags import RECORDED as RECORDED_TAG
 from geardiag.training.space import SearchSpace, shape_of
 
 
 def run(params: Params) -> None:
+    start_guard()
     if params.simulate:
         _check_simulation(params.simulate, params)
     if params.train.accelerator not in ("auto", "cpu"):
