@@ -41,6 +41,7 @@ def fit_baseline(recipe: Baseline, data: TrainingData, seed: int) -> bytes:
         [("outputs", FloatTensorType([None, sum(target.width for target in data.targets)]))],
         target_opset={"": OPSET, "ai.onnx.ml": 3},
     )
+    graph.opset_import.sort(key=lambda opset: opset.domain)  # They come from a set, in an order that varies by run.
     return graph.SerializeToString()
 
 
