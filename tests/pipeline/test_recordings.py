@@ -3,8 +3,10 @@
 import re
 import shutil
 
+import pandas as pd
 import pytest
 
+from geardiag.settings.params import load_params
 from geardiag.template import pipeline
 
 from projects import ONLY_TREES, Project
@@ -79,3 +81,12 @@ def test_git_passes_over_recordings_inside_the_project_even_later_ones(tmp_path)
     record_units(tmp_path, 4, IN_FOLDERS)
     project.commit()
     assert ".csv" not in project.run("git", "ls-files").stdout
+
+
+def test_init_takes_a_target_of_many_values_for_a_number(tmp_path):
+    record_units(tmp_path, 3)
+    sheet = pd.read_csv(tmp_path / "labels.csv")
+    sheet.assign(gap=sheet.index / 10, grade=sheet.index % 3).to_csv(tmp_path / "labels.csv", index=False)
+    options = ["--recordings", "labels.csv", "--target", "gap", "--target", "grade"]
+    assert "gap: a number, from 0 to 3.5" in Project(tmp_path).run("geardiag", "init", "rig", *options).stdout
+    assert list(load_params(tmp_path / "rig/params.yaml").recordings.numbers) == ["gap"]

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from geardiag.cycles.readers.ingest import ingest
+from geardiag.cycles.readers.ingest import ingest, targets_like_numbers
+from geardiag.cycles.readers.names import listed
 from geardiag.cycles.table import CycleTable
 from geardiag.errors import InputError
-from geardiag.settings.recordings import Recordings
+from geardiag.settings.recordings import Number, Recordings
 from geardiag.stages.progress import Progress
 
 
@@ -19,6 +20,7 @@ def survey_recordings(
         settings = Recordings(labels=labels, targets=targets or ["condition"], group=group, rename=rename)
     except ValidationError as error:
         raise InputError(error.errors()[0]["msg"].removeprefix("Value error, ")) from error
+    settings = settings.model_copy(update={"numbers": dict.fromkeys(targets_like_numbers(settings), Number())})
     found = ingest(settings, Progress("Reading", 0).show)
     left_out = [f"Left out {name}: {why}" for name, why in found.left_out.items()]
     print("\n".join([*_describe(found.table), *left_out, *found.notes]))
@@ -34,5 +36,6 @@ def _describe(table: CycleTable) -> list[str]:
     ]
     for target in table.targets:
         counts = Counter(table.rows[target.name])
-        lines.append(f"Target {target.name}: " + ", ".join(f"{name} ({counts[name]})" for name in target.classes))
+        classes = listed(f"{name} ({counts[name]})" for name in target.classes)
+        lines.append(f"Target {target.name}: {classes or f'a number, from {min(counts):g} to {max(counts):g}'}")
     return lines

@@ -16,6 +16,7 @@ TIME_NAMES = ["time", "elapsedtime", "elapsed", "seconds", "reltime", "tout", "x
 INDEX_NAMES = ["sample", "sampleindex", "sampleno", "samplenumber", "index", "idx", "row", "indexlevel0"]
 GAP_STEPS = 5  # A steady clock that jumps by more steps than this has lost data.
 EPOCH_UNITS = {1e17: "ns", 1e14: "us", 1e11: "ms"}  # Times since 1970 give their unit away by their size.
+WITH_SECONDS = r"(\d:\d\d):([0-5]\d(?:\.\d+)?)"
 
 
 @dataclass(frozen=True)
@@ -118,9 +119,12 @@ def _parse_timestamps(cells: np.ndarray) -> np.ndarray:
         return (of_day + pd.to_timedelta(midnights, "D")).to_numpy()
     stamps = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")
     if stamps.isna().mean() > 0.5:
+        # These formats are slow to parse, but without their seconds few texts differ, and pandas parses each once.
+        seconds = pd.to_timedelta(texts.str.extract(WITH_SECONDS)[1].astype(float).fillna(0), "s")
+        minutes = texts.str.replace(WITH_SECONDS, r"\1:00", n=1, regex=True)
         with warnings.catch_warnings(action="ignore"):
             readings = [
-                pd.to_datetime(texts, format="mixed", dayfirst=dayfirst, utc=True, errors="coerce")
+                pd.to_datetime(minutes, format="mixed", dayfirst=dayfirst, utc=True, errors="coerce") + seconds
                 for dayfirst in (True, False)
             ]
         stamps = min(readings, key=lambda reading: reading.max() - reading.min())

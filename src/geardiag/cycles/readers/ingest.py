@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from geardiag.cycles.readers import limits, sources
@@ -25,6 +26,7 @@ from geardiag.settings.recordings import Recordings
 FILE_NAMES = ("file", "file_name", "file_path", "path")
 SHORTEST_SHARE = 0.5  # Of the median length: anything shorter was cut off.
 FEWEST_PEERS = 3
+MOST_NUMBERED_CLASSES = 20
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,14 @@ def files_to_read(settings: Recordings) -> list[Path]:
         tables = _open_layout(settings, findings)[1]
     matrices = filter(is_data_file, files_beside(settings.labels)) if tables is None else []
     return list(dict.fromkeys([*findings.files, *(table.path for table in tables or []), *matrices]))
+
+
+def targets_like_numbers(settings: Recordings) -> list[str]:
+    """Those whose labels are numbers, of too many values to be classes."""
+    with _about_labels(settings):
+        columns = label_columns(_open_layout(settings, Findings())[0], settings)
+    values = {name: columns[name].numbers[columns[name].filled] for name in settings.targets}
+    return [name for name, each in values.items() if np.isfinite(each).all() and len(set(each)) > MOST_NUMBERED_CLASSES]
 
 
 @contextmanager
