@@ -63,5 +63,6 @@ def _draw(model: Model, signals: np.ndarray, stretches: Sequence[Stretch], repla
 def _describe(model: Model, stretch: Stretch) -> str:
     name, rate = model.manifest.channels[stretch.channel].name, model.manifest.rate
     if rate:
-        return f"{name} from {stretch.start / rate:g} to {(stretch.stop - 1) / rate:g} s"
+        end = min(stretch.stop, model.manifest.window.length - 1)
+        return f"{name} from {stretch.start / rate:g} to {end / rate:g} s"
     return f"{name}, samples {stretch.start + 1} to {stretch.stop}"

@@ -137,10 +137,11 @@ def confusion(name: str, scores: Score, targets: Sequence[Target]) -> Figure | N
 
 
 def training_curves(histories: Mapping[str, Sequence[Mapping[str, float]]]) -> Figure:
+    """A baseline has no history, but keeps its turn of colour, so that the colours are those of `comparison`."""
     figure, axes = grid(2, 2, (5.5, 3))
     for panel, metric in zip(axes, ("train/loss", "val/loss"), strict=True):
         for name, history in histories.items():
-            panel.plot(range(1, len(history) + 1), [epoch[metric] for epoch in history], label=name)
+            panel.plot(range(1, len(history) + 1), [epoch[metric] for epoch in history], label=name if history else "")
         panel.set(xlabel="epoch", ylabel=metric, yscale="log")
         label_plainly(panel.yaxis)
     shared_legend(figure, axes[0], columns=6)

@@ -60,7 +60,8 @@ def _overview(
         "signatures": figures.signatures(read_table(layout.NOISELESS if params.simulate else layout.CYCLES)),
         "comparison": figures.comparison(models, held_out),
     }
-    if histories := {name: candidates[name].history for name in models if candidates[name].history}:
+    histories = {name: candidates[name].history for name in models}
+    if any(histories.values()):
         drawn["curves"] = figures.training_curves(histories)
     return {name: as_png(figure) for name, figure in drawn.items()}
 
