@@ -37,6 +37,7 @@ SAVED_AS = {
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
     "UTF-16": lambda text: text.encode("utf-16"),
     "Windows": lambda text: ("Prüfstand, 20 °C\n" + text).replace("\n", "\r\n").encode("cp1252"),
+    "typographic minus": lambda text: text.replace("-", "−"),
     "title rows": lambda text: "Rig 4; morning\n\nRate,100\nChannels,2,2\n" + text,
     "separator hint": lambda text: "sep=;\n" + european(text),
     "row of units": lambda text: text.replace(HEADER, "time,displacement,system_pressure\ns,m,bar"),

@@ -36,6 +36,7 @@ def main() -> None:
     # Sweeping the millions of objects that torch and MLflow import takes a third of a command's start and end.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # For users' names in any locale
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # So that runs are closed
     try:
         app()

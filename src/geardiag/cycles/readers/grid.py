@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
-import charset_normalizer
 import numpy as np
+from bs4 import UnicodeDammit
 
 from geardiag.cycles.readers import limits
 from geardiag.cycles.readers.numerals import TEXT, decimal_mark, is_number, spread
 from geardiag.errors import InputError
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+ENCODINGS = ["utf-8", "windows-1252"]  # In this order, unless a byte-order mark says otherwise
 SEPARATORS = "\t;|,"  # Commas come last, because they may be decimal marks.
 ROWS_AT_ONCE = 512
 
@@ -32,10 +32,10 @@ class Grid:
 
 
 def read_text_grid(path: Path) -> Grid:
-    text = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1).best()
-    if text is None:
-        raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252.")
-    lines = str(text).splitlines(keepends=True)
+    decoded = UnicodeDammit(path.read_bytes(), user_encodings=ENCODINGS)
+    lines = (decoded.unicode_markup or "").splitlines(keepends=True)
+    if decoded.contains_replacement_characters or "\0" in "".join(lines[:1]):
+        raise InputError("it is not text in UTF-8, UTF-16 with a byte-order mark, or Windows-1252.")
     separator = _separator([line for line in lines[:300] if line.strip()][-20:])
     if separator == " ":
         lines = [re.sub(r"\s+(?=[\[(])", "", line).strip() for line in lines]

@@ -74,7 +74,9 @@ def targets_like_numbers(settings: Recordings) -> list[str]:
     with _about_labels(settings):
         columns = label_columns(_open_layout(settings, Findings())[0], settings)
     values = {name: columns[name].numbers[columns[name].filled] for name in settings.targets}
-    return [name for name, each in values.items() if np.isfinite(each).all() and len(set(each)) > MOST_NUMBERED_CLASSES]
+    # A few cells that are not numbers are slips, which reading then names.
+    numeric = {name: each for name, each in values.items() if np.isfinite(each).sum() > 0.9 * len(each)}
+    return [name for name, each in numeric.items() if len(np.unique(each)) > MOST_NUMBERED_CLASSES]
 
 
 @contextmanager
