@@ -1,3 +1,5 @@
+import re
+
 import optuna
 import pytest
 from mlflow import MlflowClient
@@ -64,3 +66,18 @@ def test_four_workers_share_a_study_and_a_fresh_clone_uses_the_shared_champion(t
     error = newcomer.run("geardiag", "worker", status=2).stderr
     assert error.startswith("Error: Cannot reach the study's database")
     assert secret not in error
+
+
+def test_a_worker_that_loses_the_database_says_so_and_goes_on_later(postgres, tmp_path):
+    import psycopg
+
+    project = Project.small(tmp_path / "project", ONE_NETWORK | {"search.trials": 3, "search.epochs": 6})
+    project.variables = {"GEARDIAG_STUDY_URL": f"postgresql://{postgres}/postgres"}
+    project.run("dvc", "repro", "split")
+    worker = project.start("geardiag", "worker")
+    wait_until(lambda: "Trial 1" in project.log.read_text() or worker.poll() is not None)
+    with psycopg.connect(f"postgresql://{postgres}/mlflow") as admin:
+        admin.execute("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = 'postgres'")
+    assert worker.wait(120) == 2
+    assert re.search("^Error: The store failed: .*connection", project.log.read_text(), re.MULTILINE)
+    assert "Trial 3" in project.run("geardiag", "worker").stdout

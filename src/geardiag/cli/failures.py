@@ -21,7 +21,9 @@ def explain_failure(error: Exception) -> GeardiagError | None:
     # By name, because importing these libraries would slow every command.
     kinds = {kind.__name__ for kind in type(error).__mro__}
     if kinds & {"MlflowException", "OperationalError", "StorageInternalError"}:
-        return StoreError(f"The store failed: {CREDENTIALS.sub('', str(error))}")
+        # The database driver's own words, because Optuna blames a lost connection on invalid data.
+        reason = next((cause.orig for cause in _causes(error) if hasattr(cause, "orig")), error)
+        return StoreError(f"The store failed: {CREDENTIALS.sub('', str(reason))}")
     return GeardiagError(str(error)) if "RefusedError" in kinds else None
 
 
