@@ -24,7 +24,7 @@ lint: .venv/installed
 
 # After an edit to src/geardiag/template or data/plant
 template: .venv/installed
-	cp data/plant/*.toml src/geardiag/template/plant/
+	cp data/plant/*.toml src/geardiag/plant/packaged/
 	$(BIN)/python -m geardiag.template
 
 .venv/installed: pyproject.toml constraints.txt

@@ -2,7 +2,7 @@ simulate:
   plant: data/plant
   regime: field  # field, ideal or wear: see regimes.toml
   cycles: 1800  # The six conditions take turns.
-  further_cycles: 1800  # From another seed, only ever scored on
+  further_cycles: 1800  # Held out: from another seed, and only ever scored on
   calibration_cycles: 1200  # For probabilities, intervals and the threshold of "unfamiliar"
   unseen_cycles: 200  # Of each kind of fault that no model learns
   seed: 0
@@ -26,7 +26,8 @@ train:
   precision: auto  # auto, 32-true, bf16-mixed or 16-mixed
 
 # A null kernel_size or depth is the paper's at 3,201 samples, and is scaled at other lengths.
-# The learning rate is the peak of a one-cycle schedule.
+# The learning rate is the peak of a one-cycle schedule. Your own torch module in my_module.py is added as
+#   Mine: {architecture: "my_module:MyNet", epochs: 20, learning_rate: 0.001, options: {hidden: 32}}
 networks:
   CNN: {architecture: CNN, epochs: 30, learning_rate: 0.002, kernel_size: null, depth: null}
   DDCNN: {architecture: DDCNN, epochs: 20, learning_rate: 0.0005, kernel_size: null, dilation_growth: 2, depth: null}

@@ -54,6 +54,14 @@ def fresh_clone(folder: Path) -> Project:
     return project
 
 
+def cold_start_row(project: Project) -> Row:
+    """A new process that diagnoses cycle.csv, beside one that only loads the same model with MLflow."""
+    load = "import mlflow.pyfunc; mlflow.pyfunc.load_model('models:/gear-diagnosis@champion')"
+    ours = seconds_of(project, "geardiag", "diagnose", "cycle.csv", repeats=7)
+    theirs = seconds_of(project, "python", "-c", load, repeats=7)
+    return "`geardiag diagnose`, one file", f"{ours:.2f} s; {theirs / ours:.1f}× as quick as `mlflow.pyfunc.load_model`"
+
+
 def pipeline_rows(folder: Path) -> Iterator[Row]:
     project = fresh_clone(folder)
     seconds, gigabytes, stages = watch(project, "make", "repro")
@@ -63,7 +71,7 @@ def pipeline_rows(folder: Path) -> Iterator[Row]:
     yield "`dvc repro` with nothing to do", f"{seconds_of(project, 'dvc', 'repro'):.1f} s"
     yield "`geardiag --help`", f"{seconds_of(project, 'geardiag', '--help'):.2f} s"
     project.run("geardiag", "simulate", "--regime", "field", "-o", "cycle.csv")
-    yield "`geardiag diagnose`, one file", f"{seconds_of(project, 'geardiag', 'diagnose', 'cycle.csv'):.1f} s"
+    yield cold_start_row(project)
     (folder / "many").mkdir()
     for number in range(FILES):
         shutil.copyfile(folder / "cycle.csv", folder / "many" / f"{number}.csv")

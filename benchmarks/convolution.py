@@ -6,17 +6,19 @@ import statistics
 import subprocess
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import product
 
 import torch
 from torch import nn
 
+from geardiag.errors import NetworkError
+from geardiag.models.trainer import keep_freed_memory
 from geardiag.networks import CNN, DDCNN, DDCNN2
 from geardiag.networks.convolution import FastConv1d
+from geardiag.networks.shapes import Shape
 from geardiag.settings.sections import Space
-from geardiag.settings.shapes import Shape, why_impossible
-from geardiag.training.hardware import keep_freed_memory
 
 from peers import HERE, peer_python
 
@@ -104,7 +106,7 @@ def shape_rows(space: Space) -> Iterator[Row]:
     ranges = (range(first, last + 1) for first, last in (space.dilation_growth, space.depth))
     ratios = {}
     for shape in (Shape(*values) for values in product(kernels, *ranges)):
-        if not why_impossible("DDCNN", LENGTH, shape):
+        with suppress(NetworkError):  # The search draws no such shape.
             network = DDCNN(CHANNELS, LENGTH, CLASSES, shape.kernel_size, shape.dilation_growth, shape.depth)
             ratios[shape] = step_seconds(using(network, "stock"), 1, 1) / step_seconds(network, 3, 1)
     worst = min(ratios, key=ratios.__getitem__)

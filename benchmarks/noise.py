@@ -9,10 +9,10 @@ import numpy as np
 
 from geardiag.cycles.table import read_table
 from geardiag.evaluation.robustness import noisy_copies
+from geardiag.models.data import TrainingData
 from geardiag.reports.wording import markdown_table
 from geardiag.settings.layout import NOISELESS, PARAMS, SCORES
 from geardiag.settings.params import DATASETS, load_params
-from geardiag.stages.workbench import load_data
 
 from peers import run_rockets
 
@@ -20,7 +20,7 @@ from peers import run_rockets
 def minirocket() -> list[float]:
     """Like our baselines, it learns from each training cycle and a disturbed copy."""
     params = load_params(PARAMS)
-    data = load_data(params, params.dataset)
+    data = TrainingData.load(params)
     train = data.train.with_disturbed_copies(data.disturb, copies=1)
     quiet = data.frame(read_table(NOISELESS, DATASETS[params.dataset]))
     noisy = dict(noisy_copies(quiet, data.disturb.full_scale, params.evaluate.noise_levels))

@@ -15,9 +15,9 @@ import pandas as pd
 
 from geardiag.cycles.folds import k_folds
 from geardiag.cycles.table import CycleTable, read_table
+from geardiag.models.data import encode_labels
 from geardiag.reports.wording import SET_NAMES, markdown_table
 from geardiag.settings.layout import CYCLES
-from geardiag.training.data import encode_labels
 
 from commands import watch
 from peers import run_rockets

@@ -13,11 +13,10 @@ from scipy.integrate import odeint, solve_ivp
 
 from geardiag.plant.circuit import SMALL, STATES, derivatives
 from geardiag.plant.components import Gear
-from geardiag.plant.draws import FULL_SCALE, draw_faults, draw_gear, generator
+from geardiag.plant.draws import draw_faults, draw_gear, generator
 from geardiag.plant.parameters import Plant, load_plant
-from geardiag.plant.rosenbrock import linearise
 from geardiag.plant.simulation import simulate_set
-from geardiag.plant.trajectory import Solver, rodas, trajectory, true_signals
+from geardiag.plant.trajectory import METHOD, Solver, rodas, trajectory, true_signals
 
 PLANT = Path(__file__).parents[1] / "data" / "plant"
 CYCLES = 1800
@@ -39,7 +38,7 @@ def scipy_solver(
 
     def jacobian(_: float, y: np.ndarray) -> np.ndarray:
         transposed = np.empty((STATES, STATES))
-        linearise(gear, command, y.copy(), np.empty(STATES), transposed)
+        METHOD.linearise(gear, command, y.copy(), np.empty(STATES), transposed)
         return transposed.T.copy()
 
     accuracy = {"rtol": tolerance, "atol": tolerance * SMALL}
@@ -59,7 +58,7 @@ def signals(gears: Gears, solver: Solver) -> np.ndarray:
 
 def worst_error(gears: Gears, solver: Solver, reference: np.ndarray) -> float:
     """RMS in % of full scale, in the worst channel of the worst cycle."""
-    error = (signals(gears, solver) - reference) / FULL_SCALE
+    error = (signals(gears, solver) - reference) / load_plant(PLANT).full_scale
     return float(100 * np.sqrt(np.mean(error**2, axis=-1)).max())
 
 

@@ -6,10 +6,11 @@ import pandas as pd
 from geardiag.cycles.splits import split_cycles
 from geardiag.cycles.table import CycleTable
 from geardiag.inference.task import Channel, Target
-from geardiag.settings.sections import Augment, Split
-from geardiag.training.data import TrainingData
+from geardiag.models.data import TrainingData
+from geardiag.settings.sections import Augment, Split, Train
 
 SPLIT = Split(validation=0.1, test=0.1, seed=0)
+SETTINGS = Train(seeds=(0,), batch_size=8, accelerator="cpu", devices=1, precision="auto")
 
 
 def make_table(labels, lengths=None, regime=None, **columns):

@@ -1,11 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from geardiag.evaluation.calibration import calibrate
-from geardiag.evaluation.scores import score, share
-from geardiag.inference.answers import decode, softmax
+from geardiag.evaluation.scores import Share, score
+from geardiag.inference.answers import decode, softmax, statuses
 from geardiag.inference.task import Target
 from geardiag.inference.window import Window
 
@@ -21,7 +23,7 @@ def test_temperature_undoes_overconfidence():
     calibration = calibrate(4 * logits, labels, [CONDITION])
     assert calibration["condition"] == pytest.approx(4, rel=0.05)
     errors = [
-        score(decode(4 * logits, [CONDITION], each), labels)["targets"]["condition"]["calibration_error"]
+        score(decode(4 * logits, [CONDITION], each), labels).targets["condition"].calibration_error
         for each in (calibration, {"condition": 1})
     ]
     assert errors[0] < 0.015 < 0.1 < errors[1]
@@ -63,16 +65,38 @@ def test_verdicts_follow_the_interval_and_a_gross_pump_leak_hides_the_rest(throt
     assert second["verdict"] == ("fault" if pump > 0.3 else "ok")
 
 
+@given(st.floats(-5, 5), st.floats(0, 0.3), st.floats(-0.2, 1.5), st.booleans())
+def test_an_open_ended_number_is_never_ok_at_its_worse_edge(estimate, margin, limit, rises):
+    best, worst = (5, 20) if rises else (20, 5)
+    target = Target("gap", best=best, worst=worst, limit=best + limit * (worst - best), open_ended=True)
+    (answers,) = decode(np.full((1, 3), estimate), [target], {"gap": margin})
+    if estimate >= 0.9:
+        assert answers.verdicts[0] != "ok"
+        assert "5 to 20" in answers.notes(0)[0]
+    elif 0.1 + margin < estimate < min(limit, 0.9) - margin - 1e-9:
+        assert (answers.verdicts[0], answers.notes(0)) == ("ok", [])
+
+
+def test_the_status_is_the_gravest_verdict():
+    outputs = np.array(
+        [[9, 0, 0, 0.1, 0.1, 0.1], [9, 0, 0, 0.4, 0.5, 0.6], [0, 9, 0, 0.4, 0.5, 0.6], [9, 0, 0, 0, 0, 0]]
+    )
+    unfamiliar, calibration = np.arange(4) == 3, {"condition": 1, "throttle": 0}
+    for healthy, expected in (("normal", "ok undetermined fault"), (None, "known undetermined undetermined")):
+        answers = decode(outputs, [replace(CONDITION, healthy_class=healthy), THROTTLE], calibration)
+        assert statuses(answers, unfamiliar).tolist() == [*expected.split(), "unfamiliar"]
+
+
 def test_class_scores_against_a_count_by_hand():
     answers = decode(9 * np.eye(3)[[0, 0, 0, 1, 2, 1]], [CONDITION], {"condition": 1})
-    scores = score(answers, np.array([[0], [0], [1], [1], [2], [2]]))["targets"]["condition"]
-    assert scores["confusion"] == [[2, 0, 0], [1, 1, 0], [0, 1, 1]]
-    assert [scores["missed_faults"]["value"], scores["recall"]["air"]["value"]] == [0.25, 0.5]
-    assert scores["precision"]["normal"]["value"] == pytest.approx(2 / 3)
+    scores = score(answers, np.array([[0], [0], [1], [1], [2], [2]])).targets["condition"]
+    assert scores.confusion == [[2, 0, 0], [1, 1, 0], [0, 1, 1]]
+    assert [scores.missed_faults.value, scores.recall["air"].value] == [0.25, 0.5]
+    assert scores.precision["normal"].value == pytest.approx(2 / 3)
 
 
 def test_180_cycles_cannot_tell_98_from_100_percent():
-    assert share(np.ones(180, bool))["interval"][0] == pytest.approx(180 / (180 + 1.96**2), abs=1e-4)
+    assert Share.of(np.ones(180, bool)).interval[0] == pytest.approx(180 / (180 + 1.96**2), abs=1e-4)
 
 
 @given(st.integers(60, 300))

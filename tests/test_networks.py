@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 from geardiag.errors import InputError
-from geardiag.networks import ARCHITECTURES, CNN, DDCNN, DDCNN2
+from geardiag.networks import ARCHITECTURES, CNN, DDCNN, DDCNN2, network_class
 from geardiag.networks.convolution import FastConv1d
 from geardiag.networks.spectral.operator import spectral_conv1d
 
@@ -96,7 +96,7 @@ def test_weights_move_between_the_fast_and_the_stock_path(architecture):
 @pytest.mark.parametrize("name", ARCHITECTURES)
 @pytest.mark.parametrize("length", [60, 61, 257, 6000])
 def test_any_length_from_60_up(name, length):
-    network = ARCHITECTURES[name](channels=2, length=length, outputs=4)
+    network = network_class(name)(channels=2, length=length, outputs=4)
     assert network(torch.randn(3, 2, length)).shape == (3, 4)
     if name.startswith("DDCNN"):
         papers_share = {"DDCNN": 2458, "DDCNN2": 3151}[name] / 3201

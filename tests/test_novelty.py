@@ -9,7 +9,7 @@ from scipy.spatial.distance import mahalanobis
 from geardiag.evaluation.novelty import fit_novelty
 from geardiag.inference.novelty import Clusters, Novelty
 from geardiag.inference.novelty_features import Measure, noise_by_stretch
-from geardiag.training.augment import Disturbance, add_noise, shift
+from geardiag.models.augment import Disturbance, add_noise, shift
 
 FULL_SCALE = np.full(3, 100.0)
 SHIFT = 20

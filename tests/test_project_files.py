@@ -1,17 +1,16 @@
+import re
+import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from ruamel.yaml import YAML
 
-from geardiag.errors import InputError
-from geardiag.reports.paper_results import fill_page
+from geardiag.imports import code_hashes
 from geardiag.reports.wording import markdown_text
 from geardiag.settings.params import load_params
 from geardiag.template import repository_files
-from geardiag.template.project import create_project
-from geardiag.training.fingerprint import TRAINING_CODE
 
+from paper_results import fill_page
 from projects import Project
 
 ROOT = Path(__file__).parents[1]
@@ -23,19 +22,21 @@ def test_the_repository_is_in_step_with_the_template(path, text):
 
 
 @pytest.mark.parametrize("folder", [".", "studies/paper", "studies/wear"])
-def test_each_pipeline_has_valid_parameters_and_retrains_for_no_figure(folder):
+def test_each_pipeline_has_valid_parameters(folder):
     assert load_params(ROOT / folder / "params.yaml").networks
-    stages = YAML().load(ROOT / folder / "dvc.yaml")["stages"]
-    code = {name: [d for d in stage.get("do", stage).get("deps", []) if "src/" in d] for name, stage in stages.items()}
-    assert all((ROOT / folder / path).exists() for paths in code.values() for path in paths)
-    assert {name for name, paths in code.items() if any("reports" in path for path in paths)} == {"register", "report"}
 
 
-def test_kept_work_is_tied_to_all_the_code_that_dvc_retrains_for():
-    package, stages = ROOT / "src/geardiag", YAML().load(ROOT / "dvc.yaml")["stages"]
-    paths = [ROOT / path for stage in ("train", "baseline") for path in stages[stage]["do"]["deps"] if "src/" in path]
-    watched = {file for path in paths for file in (path.rglob("*.py") if path.is_dir() else [path])}
-    assert watched <= {file for pattern in TRAINING_CODE for file in package.rglob(pattern)}
+@pytest.mark.parametrize("stage", ["simulate", "ingest", "split", "train", "search", "evaluate", "register", "report"])
+def test_a_stages_code_is_all_that_python_imports_for_it_and_holds_no_figure_that_it_does_not_draw(stage):
+    module = f"geardiag.stages.{stage}"
+    listing = f"import sys, {module}; [print(m.__file__) for n, m in sys.modules.items() if n.startswith('geardiag')]"
+    imported = {
+        Path(file).relative_to(ROOT / "src").as_posix()
+        for file in Project(ROOT).run(sys.executable, "-c", listing).stdout.splitlines()
+    }
+    hashed = code_hashes([module])
+    assert f"geardiag/stages/{stage}.py" in imported <= set(hashed)
+    assert {"geardiag/reports/figures.py", "geardiag/reports/pages/report.html"}.issubset(hashed) == (stage == "report")
 
 
 def test_the_docs_tables_come_from_the_committed_results():
@@ -64,6 +65,10 @@ def new(tmp_path_factory):
         ("networks.DDCNN2.kernel_size", 70, "networks.DDCNN2"),
         ("simulate.regime", "feild", "simulate.regime"),
         ("split.test", 0.95, "split"),
+        ("networks.CNN.dilation_growth", 2, "networks.CNN: CNN(channels, length, outputs, …) cannot be called"),
+        ("networks.CNN.architecture", "LSTM", "networks.CNN: LSTM is none of CNN"),
+        ("networks.CNN.architecture", "mine:Net", "networks.CNN: There is no mine.py"),
+        ("baselines.ExtraTrees.architecture", "CNN", "baselines.ExtraTrees: CNN is none of"),
         ("dataset", "C", "dataset"),
         ("search.spaces.DDCNN.depth", [7, 3], "search.spaces.DDCNN.depth"),
     ],
@@ -83,11 +88,17 @@ def test_dvc_does_no_work_before_the_check(new, tmp_path):
     assert not (project.folder / "data/raw").exists()
 
 
-def test_init_overwrites_nothing(tmp_path):
-    (tmp_path / "README.md").write_text("mine")
-    with pytest.raises(InputError, match=r"already has README\.md"):
-        create_project(tmp_path)
-    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("README.md", "mine")]
+def test_a_plant_whose_healthy_gear_stalls_is_refused_with_the_cause(new, tmp_path):
+    project = new.copy(tmp_path / "project")
+    gear = project.folder / "data/plant/gear.toml"
+    text = gear.read_text().replace("69.596", "90").replace("30.099", "45").replace("276.1", "380")
+    for old, later in ((2, 3), (15, 19), (16, 24)):
+        text = text.replace(f"_time = {{ value = {old},", f"_time = {{ value = {later},")
+    gear.write_text(text)
+    error = project.run("geardiag", "stage", "check", status=2).stderr
+    assert re.search(r"healthy gear .* needs [\d.]+ s to (retract|extend)", error)
+    fit = project.run(sys.executable, "-m", "geardiag.plant.fit", "data/plant", status=2).stderr
+    assert "32 s" in fit and "restrictors" not in fit
 
 
 def test_users_text_stays_text_in_markdown():

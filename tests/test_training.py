@@ -6,15 +6,12 @@ import torch
 
 from geardiag.inference.graph import Graph
 from geardiag.inference.task import Target
-from geardiag.settings.sections import Baseline, Network, Train
-from geardiag.training.augment import add_noise, shift
-from geardiag.training.baselines import fit_baseline
-from geardiag.training.export import export_network
-from geardiag.training.fit import fit_network
+from geardiag.models import BASELINES, kind_of
+from geardiag.models.augment import add_noise, shift
+from geardiag.models.trainer import fit_network
+from geardiag.settings.sections import Baseline, Network
 
-from tables import make_table, training_data
-
-SETTINGS = Train(seeds=(0,), batch_size=8, accelerator="cpu", devices=1, precision="auto")
+from tables import SETTINGS, make_table, training_data
 
 
 @pytest.fixture(scope="module")
@@ -30,24 +27,29 @@ def assert_learned(outputs, labels):
     assert np.abs(outputs[:, 4] - labels[:, 1]).mean() < 0.15
 
 
-def test_one_loop_learns_classes_and_numbers_and_its_graph_agrees(mixed, tmp_path):
-    recipe = Network(architecture="ResidualNet", epochs=15, learning_rate=0.004)
-    fitted = fit_network(recipe, mixed, SETTINGS, 0, tmp_path / "last.ckpt")
-    export_network(fitted.model, mixed.validation.signals, tmp_path / "model.onnx")
-    assert_learned(Graph(tmp_path / "model.onnx", None)(mixed.validation.signals), mixed.validation.labels)
-    assert (fitted.precision, fitted.device) == ("32-true", "cpu")
+def fit_graph(recipe, data):
+    fitted = kind_of(recipe, SETTINGS).fit(data, seed=0)
+    return Graph(fitted.graph, fitted.segments)
 
 
-@pytest.mark.parametrize("architecture", ["LinearDiscriminant", "ExtraTrees"])
-def test_baselines_learn_classes_and_numbers_as_graphs(mixed, tmp_path, architecture):
-    (tmp_path / "model.onnx").write_bytes(fit_baseline(Baseline(architecture=architecture, segments=3), mixed, seed=0))
-    assert_learned(Graph(tmp_path / "model.onnx", 3)(mixed.validation.signals), mixed.validation.labels)
+@pytest.mark.parametrize(
+    "recipe",
+    [Network(architecture="ResidualNet", epochs=15, learning_rate=0.004)]
+    + [Baseline(architecture=name, segments=3) for name in BASELINES],
+    ids=lambda recipe: recipe.architecture,
+)
+def test_every_kind_learns_classes_and_numbers_and_its_graph_agrees(mixed, recipe):
+    kind, signals = kind_of(recipe, SETTINGS), mixed.validation.signals
+    fitted = kind.fit(mixed, seed=0)
+    outputs = Graph(fitted.graph, fitted.segments)(signals)
+    assert_learned(outputs, mixed.validation.labels)
+    np.testing.assert_allclose(kind.predictor(fitted, mixed)(signals), outputs, atol=1e-4)
 
 
-def test_the_discriminant_handles_two_classes(tmp_path):
+def test_the_discriminant_handles_two_classes():
     data = training_data(make_table("ab" * 20))
-    (tmp_path / "m.onnx").write_bytes(fit_baseline(Baseline(architecture="LinearDiscriminant", segments=2), data, 0))
-    assert Graph(tmp_path / "m.onnx", 2)(data.validation.signals).argmax(axis=1).tolist() == [0, 1, 0, 1]
+    graph = fit_graph(Baseline(architecture="LinearDiscriminant", segments=2), data)
+    assert graph(data.validation.signals).argmax(axis=1).tolist() == [0, 1, 0, 1]
 
 
 def test_a_resumed_training_ends_with_the_same_weights(tmp_path):
@@ -95,3 +97,24 @@ def test_noise_and_shift_have_their_stated_size():
     assert noisy.std(axis=(0, 2)) == pytest.approx([20, 0], rel=0.02)
     ramps = np.tile(np.arange(6.0), (2, 1, 1))
     assert shift(ramps, np.array([2, -1]))[:, 0].tolist() == [[2, 1, 0, 1, 2, 3], [1, 2, 3, 4, 5, 4]]
+
+
+def test_as_many_classes_as_cycles_give_the_nearest_class():
+    data = training_data(make_table("abcdefghijklm" * 3))
+    graph = fit_graph(Baseline(architecture="LinearDiscriminant", segments=6), data)
+    assert graph(data.train.signals).argmax(axis=1).tolist() == list(range(13))
+    assert np.abs(graph(data.validation.signals).argmax(axis=1) - np.arange(13)).mean() < 1
+
+
+@pytest.mark.parametrize(("long_ones", "length"), [([0], 64), ([0, 9], 64), (range(0, 120, 12), 1200)])
+def test_a_stray_long_cycle_sets_no_window_but_a_class_of_them_does(long_ones, length):
+    table = make_table("abbbbbcccccc" * 10, lengths=[1200 if n in long_ones else 64 for n in range(120)])
+    assert training_data(table).window.length == length
+
+
+def test_each_task_of_a_slurm_job_trains_by_itself(tmp_path, monkeypatch):
+    for name, value in {"NTASKS": 4, "PROCID": 2, "LOCALID": 2, "NODEID": 0, "JOB_NAME": "search"}.items():
+        monkeypatch.setenv(f"SLURM_{name}", str(value))
+    recipe, seen = Network(architecture="ResidualNet", epochs=1, learning_rate=0.004), []
+    fit_network(recipe, training_data(make_table("ab" * 10)), SETTINGS, 0, tmp_path / "c", seen.append)
+    assert len(seen) == 1

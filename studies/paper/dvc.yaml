@@ -1,11 +1,13 @@
 # Written by `python -m geardiag.template`. Edit the template, and not this file.
 stages:
   check:
-    desc: Refuse bad parameters before any work starts
+    desc: Refuse bad parameters before any work starts, and hash the code that each stage imports
     cmd: geardiag stage check
     always_changed: true
     outs:
     - data/version.txt
+    - data/code:
+        persist: true
 
   simulate:
     desc: Integrate the gear's hydraulics
@@ -13,11 +15,7 @@ stages:
     params: [simulate]
     deps:
     - ${simulate.plant}
-    - ../../src/geardiag/plant
-    - ../../src/geardiag/cycles/simulated.py
-    - ../../src/geardiag/cycles/table.py
-    - ../../src/geardiag/stages/simulate.py
-    - data/version.txt
+    - data/code/simulate.hashes
     outs:
     - data/raw
 
@@ -27,10 +25,7 @@ stages:
     params: [split]
     deps:
     - data/raw/cycles.parquet
-    - ../../src/geardiag/cycles/splits.py
-    - ../../src/geardiag/cycles/ties.py
-    - ../../src/geardiag/stages/split.py
-    - data/version.txt
+    - data/code/split.hashes
     outs:
     - data/splits:
         persist: true  # Cycles keep their split when others are added.
@@ -43,21 +38,7 @@ stages:
       deps:
       - data/raw/cycles.parquet
       - data/splits
-      - ../../src/geardiag/cycles/table.py
-      - ../../src/geardiag/inference/task.py
-      - ../../src/geardiag/inference/window.py
-      - ../../src/geardiag/training/augment.py
-      - ../../src/geardiag/training/data.py
-      - ../../src/geardiag/stages/workbench.py
-      - ../../src/geardiag/networks
-      - ../../src/geardiag/settings/shapes.py
-      - ../../src/geardiag/training/batches.py
-      - ../../src/geardiag/training/fit.py
-      - ../../src/geardiag/training/hardware.py
-      - ../../src/geardiag/training/module.py
-      - ../../src/geardiag/training/export.py
-      - ../../src/geardiag/stages/train.py
-      - data/version.txt
+      - data/code/train-${key}.hashes
       outs:
       - models/trained/${key}
 
@@ -69,16 +50,7 @@ stages:
       deps:
       - data/raw/cycles.parquet
       - data/splits
-      - ../../src/geardiag/cycles/table.py
-      - ../../src/geardiag/inference/task.py
-      - ../../src/geardiag/inference/window.py
-      - ../../src/geardiag/training/augment.py
-      - ../../src/geardiag/training/data.py
-      - ../../src/geardiag/stages/workbench.py
-      - ../../src/geardiag/inference/statistics.py
-      - ../../src/geardiag/training/baselines.py
-      - ../../src/geardiag/stages/baseline.py
-      - data/version.txt
+      - data/code/train-${key}.hashes
       outs:
       - models/trained/${key}
 
@@ -90,11 +62,7 @@ stages:
     - data/raw
     - data/splits
     - models/trained
-    - ../../src/geardiag/evaluation
-    - ../../src/geardiag/inference
-    - ../../src/geardiag/cycles/folds.py
-    - ../../src/geardiag/stages/evaluate.py
-    - data/version.txt
+    - data/code/evaluate.hashes
     outs:
     - models/packages
     - reports/scores.json
@@ -107,24 +75,22 @@ stages:
     deps:
     - models/packages
     - reports/scores.json
-    - ../../src/geardiag/tracking
-    - ../../src/geardiag/reports/card.py
-    - ../../src/geardiag/stages/register.py
-    - data/version.txt
+    - data/code/register.hashes
     outs:
     - reports/recorded.json:
         persist: true
 
   report:
     desc: Draw the figures and write the report
-    cmd: geardiag stage paper
+    cmd: python report.py
     params: [tracking]
     deps:
     - reports/scores.json
     - reports/recorded.json
-    - ../../src/geardiag/reports
-    - ../../src/geardiag/stages/paper.py
     - data/version.txt
+    - report.py
+    - paper_figures.py
+    - paper_results.py
     - minirocket.csv
     outs:
     - results.csv:
@@ -138,12 +104,12 @@ stages:
 
   minirocket:
     desc: The same splits with MiniRocket, from an environment of its own
-    cmd: python ../../benchmarks/paper_minirocket.py
+    cmd: python minirocket.py
     params: [train.seeds]
     deps:
     - data/raw
     - data/splits
-    - ../../benchmarks/paper_minirocket.py
+    - minirocket.py
     outs:
     - minirocket.csv:
         cache: false

@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 
 import numpy as np
@@ -38,7 +39,8 @@ def test_the_champion_names_the_leak(quick, leak):
 def test_an_exported_model_answers_the_same_with_no_project(quick, exported, tmp_path):
     (answer,) = Project(tmp_path).diagnose(quick.folder / "leak.csv", "--model", exported)
     assert answer["targets"] == quick.diagnose("leak.csv")[0]["targets"]
-    assert {file.suffix for file in exported.iterdir()} == {".onnx", ".json", ".npz", ".npy", ".txt", ".md", ".yaml"}
+    suffixes = {file.suffix or file.name for file in exported.rglob("*") if file.is_file()}
+    assert suffixes == {".onnx", ".json", ".npz", ".npy", ".txt", ".md", ".yaml", ".py", "MLmodel"}
 
 
 def test_bad_files_are_named_and_the_others_still_diagnosed(quick, leak, exported, tmp_path):
@@ -61,10 +63,8 @@ def test_bad_files_are_named_and_the_others_still_diagnosed(quick, leak, exporte
         status=2,
     )
     assert done.stdout.startswith("good.csv: condition: actuator_leak")
-    errors = done.stderr.splitlines()
-    for error, (file, cause) in zip(
-        errors, [("channel", "left_pressure"), ("nan", "row 502"), ("short", "too short"), ("none", "")], strict=False
-    ):
+    causes = {"channel": "left_pressure", "nan": "row 502", "short": "too short", "none": "no such file"}
+    for error, (file, cause) in zip(done.stderr.splitlines()[:-1], causes.items(), strict=True):
         assert error.startswith(f"Error: {file}.csv")
         assert cause in error
 
@@ -74,8 +74,43 @@ def test_text_leads_with_unfamiliar_and_the_page_keeps_names_as_text(leak, expor
     done = Project(tmp_path).run("geardiag", "diagnose", "<b>.csv", "--model", exported, "--report", "why.html")
     assert done.stdout.startswith("<b>.csv: UNFAMILIAR")
     page = (tmp_path / "why.html").read_text()
-    assert "<h2>&lt;b&gt;.csv" in page
+    assert ">&lt;b&gt;.csv</h2>" in page
     assert "data:image/png" in page
+
+
+def test_every_file_of_a_folder_is_diagnosed_or_named(leak, exported, tmp_path):
+    folder = tmp_path / "rig"
+    folder.mkdir()
+    (folder / "b.xls").write_bytes(b"\xd0\xcf")
+    leak.to_csv(folder / "c.log", index=False)
+    leak.rename(columns={"system_pressure [bar]": "system_pressure_bar"}).assign(file="d").to_csv(folder / "d.csv")
+    leak[["time [s]"]].assign(file="e").to_csv(folder / "e.csv")
+    (folder / "labels.csv").write_text("file,condition\nd.csv,ok\n")
+    done = Project(tmp_path).run("geardiag", "diagnose", "rig", "--model", exported, status=None)
+    assert done.stdout.startswith("rig/d.csv: condition: actuator_leak")
+    assert re.findall(r"^(\w+):? rig/(\S+):", done.stderr, re.MULTILINE) == [
+        ("Error", "b.xls"),
+        ("Skipped", "c.log"),
+        ("Error", "e.csv"),
+        ("Skipped", "labels.csv"),
+    ]
+
+
+def test_the_page_accounts_for_every_file_and_draws_those_that_need_attention(quick, leak, exported, tmp_path):
+    project, further = Project(tmp_path), read_table(quick.folder / "data/raw/further.parquet", PRESSURES)
+    healthy = further.signals[::6]
+    normal = [answer["targets"]["condition"]["value"] == "normal" for answer in Model(exported).diagnose(healthy)]
+    for number in range(22):
+        cycle = pd.DataFrame(healthy[normal.index(True)].T, columns=PRESSURES) if number < 20 else leak
+        cycle.to_csv(tmp_path / f"run{number}.csv", index=False)
+    (tmp_path / "run22.csv").write_text("")
+    project.run("geardiag", "diagnose", ".", "--model", exported, "--report", "why.html", status=2)
+    page = (tmp_path / "why.html").read_text()
+    assert all(f"run{number}.csv" in page for number in range(23))
+    assert re.findall(r"<h2[^>]*>(run\d+)", page)[:2] == ["run20", "run21"]
+    project.run("geardiag", "diagnose", "run22.csv", "--model", exported, "--report", "why.html", status=2)
+    page = (tmp_path / "why.html").read_text()
+    assert "holds no data" in page and "run21" not in page
 
 
 def test_highlighted_stretches_matter_more_than_random_ones(quick, exported):
@@ -115,10 +150,11 @@ def test_the_server_gives_the_same_answer_and_a_400_with_the_cause(quick, leak):
             assert cause in json.dumps(reply)
 
 
-def test_diagnosing_imports_no_torch(quick):
+def test_diagnosing_imports_nothing_slow(quick):
     done = quick.run(sys.executable, "-X", "importtime", "-m", "geardiag", "diagnose", "leak.csv")
-    assert "onnxruntime" in done.stderr
-    assert "| torch" not in done.stderr
+    imported = set(re.findall(r"\| +(\w+)", done.stderr))
+    assert {"onnxruntime", "numpy"} <= imported
+    assert not imported & {"torch", "mlflow", "sklearn", "numba", "pandas", "scipy"}
 
 
 @pytest.mark.parametrize(

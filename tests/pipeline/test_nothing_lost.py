@@ -67,7 +67,7 @@ def test_a_training_that_dvc_did_not_live_to_record_is_not_repeated(quick, tmp_p
     project.run("geardiag", "stage", "baseline", "ExtraTrees")
     project.run("dvc", "repro")
     assert project.query("SELECT count(*) FROM params WHERE key = 'segments' AND value = '4'") == [(1,)]
-    assert not (project.folder / ".geardiag/training").exists()
+    assert not any(project.folder.glob(".geardiag/training/*"))
 
 
 @pytest.mark.parametrize("written", ["", "schema: '2.0'\nstages:\n  check:\n    cm"])
@@ -89,11 +89,9 @@ def test_dvc_killed_while_it_rewrites_its_own_files_runs_again(quick, tmp_path, 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="It needs the device that is always full.")
 def test_a_full_disk_gives_a_clear_error_and_the_next_run_goes_on(quick, tmp_path):
     project = quick.copy(tmp_path / "project")
-    scores = project.folder / "reports/scores.json"
-    scores.unlink()
-    scores.symlink_to("/dev/full")
+    (project.folder / "reports/scores.json").unlink()
+    (project.folder / "reports/scores.json.partial").symlink_to("/dev/full")
     assert project.run("geardiag", "stage", "evaluate", status=2).stderr.startswith("Error: The disk is full.")
-    scores.unlink()
     project.run("dvc", "repro")
     assert (project.scores, versions(project)) == (quick.scores, 1)
 

@@ -84,3 +84,15 @@ def test_following_the_card_in_a_fresh_clone_rebuilds_the_model(project, tmp_pat
     clone.run(*re.search(r"Run `(.+?)`", card)[1].split())
     graph, digest = re.search(r"`(\S+)` then has the SHA-256 `(\w+)`", card).groups()
     assert hashlib.sha256((clone.folder / graph).read_bytes()).hexdigest() == digest
+
+
+def test_the_listing_copes_with_what_was_done_in_the_ui(project):
+    store = Store(Location(project.folder))
+    store.client.set_registered_model_tag("gear-diagnosis", "history.note", "checked on the rig")
+    store.client.set_model_version_tag("gear-diagnosis", "2", "test_accuracy", "good")
+    with store.as_default():
+        first = store.client.get_model_version("gear-diagnosis", "1")
+        store.client.create_model_version("gear-diagnosis", first.source, first.run_id)
+    rows = {line.split()[0]: line for line in project.run("geardiag", "models").stdout.splitlines() if line}
+    assert rows["1"].count("%") == 3
+    assert rows["3"].split()[1:] == rows["1"].split()[2:]

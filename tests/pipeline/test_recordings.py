@@ -1,5 +1,6 @@
 """A project on recordings, as its files come, change and go."""
 
+import hashlib
 import re
 import shutil
 
@@ -10,7 +11,7 @@ from geardiag.settings.params import load_params
 from geardiag.template import pipeline
 
 from projects import ONLY_TREES, Project
-from strokes import record, record_units
+from strokes import CONDITIONS, record, record_units
 
 pytestmark = pytest.mark.xdist_group("quick")
 
@@ -69,6 +70,12 @@ def test_a_machine_without_the_originals_uses_the_versioned_ones(trained, tmp_pa
     assert stages_run(project) == ["check", "inventory"]
 
 
+def test_dvc_brings_back_the_copy_of_the_recordings(project):
+    shutil.rmtree(project.folder / "data/raw")
+    project.run("dvc", "checkout")
+    assert len(list(project.folder.glob("data/raw/recordings/*/*.csv"))) == 60
+
+
 def test_a_temporary_experiment_finds_the_recordings(project):
     output = project.run("dvc", "exp", "run", "--temp", "-S", "recordings.rate=80", "ingest").stdout
     assert "Resampled to 80 Hz" in output
@@ -90,3 +97,45 @@ def test_init_takes_a_target_of_many_values_for_a_number(tmp_path):
     options = ["--recordings", "labels.csv", "--target", "gap", "--target", "grade"]
     assert "gap: a number, from 0 to 3.5" in Project(tmp_path).run("geardiag", "init", "rig", *options).stdout
     assert list(load_params(tmp_path / "rig/params.yaml").recordings.numbers) == ["gap"]
+
+
+def test_a_file_put_in_the_data_is_not_lost_on_a_machine_without_the_originals(trained, tmp_path):
+    project = trained.copy(tmp_path / "rig")
+    (project.folder / "data/raw/mine.csv").write_text("mine")
+    assert "would delete data/raw/mine.csv" in project.run("dvc", "repro", status=255).stderr
+    assert (project.folder / "data/raw/mine.csv").exists()
+
+
+def test_another_group_gives_a_fresh_split(project):
+    sheet = pd.read_csv(project.folder.parent / "labels.csv")
+    sheet.assign(run=sheet.index % 12 // 3).to_csv(project.folder.parent / "labels.csv", index=False)
+    project.set({"recordings.group": "run"})
+    assert "30 train, 15 validation, 15 test" in project.run("dvc", "repro", "split").stdout
+
+
+def test_each_card_rebuilds_its_model_after_recordings_were_added(project):
+    record_units(project.folder.parent, 12, IN_FOLDERS)
+    project.run("dvc", "repro")
+    for version in (1, 2):
+        exported = project.folder.parent / f".model-{version}"
+        project.run("geardiag", "export", exported, "--version", version)
+        card = (exported / "model_card.md").read_text()
+        clone = project.clone(project.folder.with_name(f"clone-{version}"))
+        for name, place in [("params.yaml", "params.yaml"), *re.findall(r"`(splits\.json)` to `(\S+)`", card)]:
+            (clone.folder / place).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(exported / name, clone.folder / place)
+        clone.run(*re.search(r"Run `(.+?)`", card)[1].split())
+        graph, digest = re.search(r"`(\S+)` then has the SHA-256 `(\w+)`", card).groups()
+        assert hashlib.sha256((clone.folder / graph).read_bytes()).hexdigest() == digest
+
+
+def test_class_names_stay_apart_in_mlflow_and_stay_text_in_dvcs_page(project):
+    sheet = pd.read_csv(project.folder.parent / "labels.csv")
+    names = dict(zip(CONDITIONS, ["leak <5", "leak >5", "</script><script>alert(1)</script>"], strict=True))
+    sheet.replace({"condition": names}).to_csv(project.folder.parent / "labels.csv", index=False)
+    project.run("dvc", "repro")
+    assert len(project.query("SELECT DISTINCT key FROM metrics WHERE key LIKE 'test/recall/leak%'")) == 2
+    project.run("dvc", "plots", "show")
+    page = (project.folder / "dvc_plots/index.html").read_text()
+    assert "alert(1)" in page
+    assert "<script>alert" not in page

@@ -9,7 +9,7 @@ from geardiag.tracking.store import Store
 
 pytestmark = pytest.mark.xdist_group("full")
 
-MODELS = {"CNN", "DDCNN", "DDCNN2", "ResidualNet", "searched", "LinearDiscriminant", "ExtraTrees"}
+MODELS = {"CNN", "DDCNN", "DDCNN2", "ResidualNet", "LinearDiscriminant", "ExtraTrees"}
 
 
 @pytest.fixture(scope="module")
@@ -23,8 +23,9 @@ def runs(client):
     return {run.info.run_name: run for run in client.search_runs([experiment])}
 
 
-def test_every_training_and_trial_is_a_finished_run(runs):
-    assert set(runs) == MODELS | {"search", "trial-0", "trial-1", "trial-2"}
+def test_every_training_and_trial_is_a_finished_run(full, runs):
+    assert set(full.scores["models"]) | set(full.scores.get("same_as", ())) == MODELS | {"searched"}
+    assert set(runs) == set(full.scores["models"]) | {"search", "trial-0", "trial-1", "trial-2"}
     assert {run.info.status for run in runs.values()} == {"FINISHED"}
     assert runs["trial-2"].data.tags["mlflow.parentRunId"] == runs["search"].info.run_id
     assert [runs["trial-0"].data.params[name] for name in ("architecture", "kernel_size", "depth")] == [
@@ -52,7 +53,7 @@ def test_curves_have_a_point_for_each_epoch(client, runs):
 
 
 def test_the_best_by_validation_is_registered_once_and_becomes_champion(full, client, runs):
-    best = min(MODELS, key=lambda name: full.scores["models"][name]["selection_loss"])
+    best = min(full.scores["models"], key=lambda name: full.scores["models"][name]["selection_loss"])
     (version,) = client.search_model_versions()
     assert version.run_id == runs[best].info.run_id
     assert set(client.get_registered_model("gear-diagnosis").aliases) == {"champion", "challenger"}
@@ -67,9 +68,9 @@ def test_a_second_run_does_nothing(full):
 
 def test_dvc_shows_metrics_and_plots(full):
     shown = json.loads(full.run("dvc", "metrics", "show", "--json").stdout)
-    assert set(shown[""]["data"]["reports/metrics.json"]["data"]["further"]) == MODELS
+    assert set(shown[""]["data"]["reports/metrics.json"]["data"]["further"]) == MODELS | {"searched"}
     assert len(json.loads(full.run("dvc", "plots", "show", "--json").stdout)["data"]) == 3
-    assert (full.folder / "reports/index.html").read_text().count("data:image/png") == 3 + len(MODELS)
+    assert (full.folder / "reports/index.html").read_text().count("data:image/png") == 3 + len(full.scores["models"])
 
 
 def test_ddp_trains_on_two_processes_in_one_run(full, tmp_path):

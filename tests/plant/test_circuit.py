@@ -5,14 +5,14 @@ from scipy.integrate import trapezoid
 
 from geardiag.plant import components as law
 from geardiag.plant.circuit import LEFT, POSITION, PUMP, RIGHT, SPOOL, SYSTEM, gear_record, initial_state
-from geardiag.plant.trajectory import TIMES, rodas, trajectory, travel_times
+from geardiag.plant.trajectory import rodas, trajectory, travel_times
 
 BORE = np.pi / 4 * 0.069596**2
 ANNULUS = BORE - np.pi / 4 * 0.030099**2
 
 
 def test_nominal_gear_keeps_the_manuals_times(plant):
-    times = travel_times(plant.nominal, trajectory(plant.nominal)[:, POSITION])
+    times = travel_times(plant.nominal)
     assert times == approx((7.5, 10.8), abs=0.02)
 
 
@@ -45,7 +45,7 @@ def test_the_oil_that_the_pump_delivers_is_all_accounted_for(plant, change):
 
 
 def test_the_falling_leg_does_not_cavitate_the_cylinder(plant):
-    assert trajectory(plant.nominal)[(TIMES > 16.5) & (TIMES < 26), RIGHT].min() > 100e5
+    assert trajectory(plant.nominal)[(plant.times > 16.5) & (plant.times < 26), RIGHT].min() > 100e5
 
 
 def test_the_uplock_holds_the_leg_after_the_pressure_has_leaked_away(plant):

@@ -3,7 +3,7 @@ import pytest
 from pytest import approx
 from scipy.stats import kstest
 
-from geardiag.plant.draws import FULL_SCALE, draw_faults, draw_gear, draw_readings, generator
+from geardiag.plant.draws import draw_faults, draw_gear, draw_readings, generator
 
 FIELD = {
     "leg.drag": (0.72, 1.68),
@@ -65,9 +65,12 @@ def test_wear_has_none_to_three_faults_anywhere_in_their_spans(plant):
 
 
 def test_field_sensors_have_their_stated_noise_offset_and_gain(plant):
-    signals = FULL_SCALE * np.repeat([0, 100], 1000)
+    signals = plant.full_scale * np.repeat([0, 100], 1000)
     errors = plant.regimes["field"].sensors
-    readings = np.array([draw_readings(signals, errors, generator(0, i)) for i in range(300)]) / FULL_SCALE
+    readings = (
+        np.array([draw_readings(signals, plant.full_scale, errors, generator(0, i)) for i in range(300)])
+        / plant.full_scale
+    )
     low, high = readings[..., :1000], readings[..., 1000:]
     assert low.std(axis=-1).mean() == approx(0.01, rel=0.01)
     assert low.mean(axis=-1).std() == approx(0.0025, rel=0.07)

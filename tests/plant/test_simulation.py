@@ -70,7 +70,7 @@ def test_a_cycle_that_fails_to_integrate_names_its_parameters(plant):
     ("arguments", "message"),
     [
         ({"faults": {"leak": 1}}, "Unknown fault 'leak'.*pump_leak"),
-        ({"faults": {"pump_leak": -1}}, "pump_leak must be at least 0 and at most 20 mm, not -1"),
+        ({"faults": {"pump_leak": -1}}, "pump_leak must be a number at least 0 and at most 20 mm, not -1"),
         ({"faults": {"air_in_oil": math.nan}}, "air_in_oil must be"),
         ({"regime": "feld"}, "Unknown regime 'feld'.*field"),
         ({"seed": -1}, "seed must be at least 0"),

@@ -6,8 +6,9 @@ from scipy.integrate import solve_ivp
 
 from geardiag.plant import rosenbrock
 from geardiag.plant.circuit import SMALL, SPEED, STATES, derivatives
-from geardiag.plant.draws import FULL_SCALE, draw_gear, generator
-from geardiag.plant.trajectory import trajectory, true_signals
+from geardiag.plant.components import compiled
+from geardiag.plant.draws import draw_gear, generator
+from geardiag.plant.trajectory import METHOD, trajectory, true_signals
 
 
 def radau(gear, command, start, times, tolerance=1e-6):
@@ -38,7 +39,7 @@ def radau(gear, command, start, times, tolerance=1e-6):
 )
 def test_whole_cycles_agree_with_radau(plant, regime, faults):
     values = draw_gear(plant, regime, faults, generator(1))
-    error = (true_signals(trajectory(values)) - true_signals(trajectory(values, radau))) / FULL_SCALE
+    error = (true_signals(trajectory(values)) - true_signals(trajectory(values, radau))) / plant.full_scale
     assert np.sqrt(np.mean(error**2, axis=1)).max() < 0.0005  # a fifth of the 0.25% that we promise
 
 
@@ -48,15 +49,27 @@ def test_the_method_converges_with_order_four(plant, gear):
     exact = radau(gear, -1.0, start, [0.1], tolerance=1e-11)[0]
 
     def error(steps):
-        y, work = start.copy(), rosenbrock.workspace()
+        y, work = start.copy(), METHOD.workspace()
         for _ in range(steps):
-            rosenbrock.linearise(gear, -1.0, y, *work[:2])
-            rosenbrock.step(gear, -1.0, y.copy(), 0.1 / steps, work, y)
+            METHOD.linearise(gear, -1.0, y, *work[:2])
+            METHOD.step(gear, -1.0, y.copy(), 0.1 / steps, work, y)
         return np.linalg.norm((y - exact) / SMALL)
 
     errors = np.array([error(steps) for steps in (25, 50, 100, 200)])
     order = -np.polyfit(np.arange(4), np.log2(errors), 1)[0]
     assert order == pytest.approx(4, abs=0.3)
+
+
+def test_the_solver_takes_other_equations():
+    """A stiff pair: the second state follows the first, which decays to the command."""
+
+    @compiled
+    def lag(rate, command, y, dy):
+        dy[0], dy[1] = command - y[0], rate * (y[0] - y[1])
+
+    times, found = np.linspace(0.1, 3, 30), np.empty((30, 2))
+    assert rosenbrock.rodas(lag, np.ones(2)).integrate(1e6, 2.0, np.zeros(2), times, 1e-8, found) == 3
+    assert pytest.approx(np.tile(2 * (1 - np.exp(-times)), (2, 1)), abs=1e-5) == found.T
 
 
 @settings(derandomize=True, deadline=None, max_examples=30)
@@ -66,6 +79,6 @@ def test_linear_solve_inverts_the_matrix(seed):
     matrix, x = rng.normal(size=(STATES, STATES)), rng.normal(size=STATES)
     np.fill_diagonal(matrix, 0)
     b, pivots = matrix @ x, np.empty(STATES, np.int64)
-    rosenbrock.factorise(matrix, pivots)
-    rosenbrock.solve(matrix, pivots, b)
+    METHOD.factorise(matrix, pivots)
+    METHOD.solve(matrix, pivots, b)
     assert b == pytest.approx(x)

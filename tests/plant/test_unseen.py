@@ -27,7 +27,7 @@ def test_the_rest_of_the_gear_is_healthy(plant, kind):
 
 @pytest.mark.parametrize("kind", SENSOR_KINDS)
 def test_a_sensor_fault_spoils_just_the_channels_that_it_names(plant, kind):
-    exact = replace(plant, regimes={"exact": replace(plant.regimes["ideal"], half_widths={})})
+    exact = replace(plant, regimes={"exact": replace(plant.regimes["ideal"], scatter={})})
     cycles = simulate_unseen(exact, kind, 20, seed=0, regime="exact")
     for signals, size, names in zip(cycles.signals, cycles.truth["magnitude"], cycles.truth["channel"], strict=True):
         expected = simulate_cycle(plant).signals

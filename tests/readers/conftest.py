@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from geardiag.cycles.readers.batch import BadFile, ReadCycle, read_cycles
 from geardiag.inference.task import Channel
+from geardiag.readers.batch import BadFile, CycleReader, ReadCycle
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def outcome(tmp_path, channels):
             path.write_bytes(content.encode() if isinstance(content, str) else content)
         else:
             path = content
-        (result,) = read_cycles([path], channels, rate, rename or {})
+        (result,) = CycleReader(channels, rate, rename or {}).read([path])
         return result
 
     return read

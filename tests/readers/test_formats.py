@@ -9,7 +9,7 @@ from nptdms import ChannelObject, TdmsWriter
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import savemat
 
-from geardiag.cycles.readers import limits
+from geardiag.readers import limits
 
 HEADER = "time [s],displacement [m],system_pressure [bar]"
 
@@ -156,8 +156,8 @@ def test_a_plain_file_needs_no_slow_import(stroke, tmp_path):
     stroke().to_csv(tmp_path / "a.csv", index=False)
     script = """
 import pathlib, sys
-from geardiag.cycles.readers.batch import Channel, read_cycles
-(cycle,) = read_cycles([pathlib.Path("a.csv")], [Channel("displacement", "m")], 100)
+from geardiag.readers.batch import Channel, CycleReader
+(cycle,) = CycleReader([Channel("displacement", "m")], 100).read([pathlib.Path("a.csv")])
 print(cycle.signals.shape, {"pandas", "pint", "scipy", "openpyxl", "nptdms"} & set(sys.modules))
 """
     run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)

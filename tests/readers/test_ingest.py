@@ -4,11 +4,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pydantic import ValidationError
 
-from geardiag.cycles.readers import limits
-from geardiag.cycles.readers.ingest import ingest
+from geardiag.cycles.recorded import ingest
 from geardiag.cycles.table import read_table, write_table
 from geardiag.errors import InputError
 from geardiag.inference.task import Target
+from geardiag.readers import limits
 from geardiag.settings.recordings import Recordings
 
 CONDITIONS = ["Healthy", "leak"] * 3
@@ -236,3 +236,30 @@ def test_bad_matrices_are_listed(matrices, tmp_path):
     message = problems(matrices)
     assert "TS1.txt: it has 5 rows, but labels.csv labels 6 cycles" in message
     assert "TS2.txt: row 1, column 3: TS2 has a gap" in message
+
+
+@pytest.mark.parametrize("rate", [100, 50])
+def test_a_column_that_is_constant_in_each_file_is_no_channel_unless_listed(labelled, stroke, rate):
+    sheet = labelled({n: stroke(140, n).assign(code=n % 2 + 0.1, supply=24) for n in range(6)})
+    result = ingest(Recordings(labels=sheet, rate=rate))
+    assert [channel.name for channel in result.table.channels] == ["displacement", "system_pressure", "supply"]
+    assert "like a label" in result.left_out["code"]
+    assert "code" in result.notes[-1]
+    assert ingest(Recordings(labels=sheet, channels=["code"])).table.signals.shape == (6, 1, 140)
+
+
+def test_such_a_column_is_found_even_if_only_one_file_of_many_differs(tmp_path, stroke):
+    for n in range(60):
+        (tmp_path / ("leak" if n == 0 else "ok")).mkdir(exist_ok=True)
+        stroke(60, n).assign(code=int(n == 0)).to_csv(tmp_path / ("leak" if n == 0 else "ok") / f"{n}.csv", index=False)
+    assert "code" in ingest(Recordings(labels=tmp_path)).left_out
+
+
+def test_a_matrix_of_constant_rows_is_no_channel(matrices, tmp_path):
+    np.savetxt(tmp_path / "state.txt", np.tile(np.arange(6)[:, None] % 2, 60))
+    assert "like a label" in ingest(Recordings(labels=matrices)).left_out["state"]
+
+
+def test_a_stray_long_file_is_named(labelled, stroke):
+    (note,) = ingest(Recordings(labels=labelled({3: stroke(2400)}))).notes
+    assert "run3.csv (2,400 samples)" in note

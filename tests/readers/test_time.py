@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from geardiag.cycles.readers.resample import own_rate, resample, sample_count
+from geardiag.readers.resample import own_rate, resample, sample_count
 
 STEPS = np.arange(120)
 STAMPS = pd.Timestamp("2024-02-01 23:59:59.5") + pd.to_timedelta(10 * STEPS, "ms")

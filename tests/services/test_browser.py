@@ -55,10 +55,12 @@ def test_leaderboard(page, links, full):
     expect(first.get_by_text(f"{round(accuracy, 5):g}", exact=True).first).to_be_visible()
 
 
-def test_curves(page, links):
+def test_curves(page, links, full):
     page.goto(links["Training curves"])
     chart = page.locator(".js-plotly-plot").first
-    expect(chart.locator(".scatterlayer .trace").filter(has=page.locator(".point"))).to_have_count(5)
+    expect(chart.locator(".scatterlayer .trace").filter(has=page.locator(".point"))).to_have_count(
+        len(full.scores["models"]) - 2
+    )
 
 
 def test_search(page, links):

@@ -2,9 +2,8 @@
 
 import errno
 import re
-from collections.abc import Iterator
 
-from geardiag.errors import GeardiagError, StoreError
+from geardiag.errors import GeardiagError, StoreError, causes
 
 # What SQLite and torch say in place of ENOSPC
 DISK_FULL = re.compile("No space left on device|database or disk is full|file write failed|unexpected pos")
@@ -12,7 +11,7 @@ CREDENTIALS = re.compile(r"(?<=://)[^/@\s]+@")
 
 
 def explain_failure(error: Exception) -> GeardiagError | None:
-    if any(DISK_FULL.search(str(cause)) or getattr(cause, "errno", None) == errno.ENOSPC for cause in _causes(error)):
+    if any(DISK_FULL.search(str(cause)) or getattr(cause, "errno", None) == errno.ENOSPC for cause in causes(error)):
         return GeardiagError("The disk is full. Free some space and run the command again; finished work is kept.")
     if isinstance(error, GeardiagError):
         return error
@@ -22,12 +21,6 @@ def explain_failure(error: Exception) -> GeardiagError | None:
     kinds = {kind.__name__ for kind in type(error).__mro__}
     if kinds & {"MlflowException", "OperationalError", "StorageInternalError"}:
         # The database driver's own words, because Optuna blames a lost connection on invalid data.
-        reason = next((cause.orig for cause in _causes(error) if hasattr(cause, "orig")), error)
+        reason = next((cause.orig for cause in causes(error) if hasattr(cause, "orig")), error)
         return StoreError(f"The store failed: {CREDENTIALS.sub('', str(reason))}")
     return GeardiagError(str(error)) if "RefusedError" in kinds else None
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    while error is not None:
-        yield error
-        error = error.__cause__ or error.__context__

@@ -2,40 +2,27 @@
 
 import importlib
 import os
+import runpy
 import sys
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import geardiag
-from geardiag.cli.context import current_params, pipeline_folder
 from geardiag.errors import InputError
-from geardiag.settings.layout import CYCLES, LOCKS, SPLITS, checkout_root
+from geardiag.settings.layout import CYCLES, LOCKS, SPLITS, checkout_root, pipeline_folder
 
-STAGES = (
-    "check",
-    "simulate",
-    "inventory",
-    "ingest",
-    "split",
-    "train",
-    "baseline",
-    "search",
-    "evaluate",
-    "register",
-    "report",
-    "paper",
-)
+if TYPE_CHECKING:
+    from geardiag.settings.params import Params
 
 
 def stage(name: str, arguments: Annotated[list[str] | None, typer.Argument()] = None) -> None:
     """Run one stage of dvc.yaml."""
-    if name not in STAGES:
-        raise InputError(f"There is no stage {name!r}. The stages are {', '.join(STAGES)}.")
-    _use_the_checkouts_code()
-    params = current_params()
-    os.chdir(pipeline_folder())
+    params = _enter_pipeline()
+    if not (name.isidentifier() and find_spec(f"geardiag.stages.{name}")):
+        raise InputError(f"There is no stage {name!r}.")
 
     from filelock import FileLock
 
@@ -46,25 +33,35 @@ def stage(name: str, arguments: Annotated[list[str] | None, typer.Argument()] = 
 
 def worker() -> None:
     """Join the search, and run trials until its budget is spent."""
-    _use_the_checkouts_code()
-    params = current_params()
-    os.chdir(pipeline_folder())
+    params = _enter_pipeline()
     if params.search is None:
         raise InputError("params.yaml has no search.")
     if not (CYCLES.exists() and SPLITS.exists()):
         raise InputError("A worker needs the cycles and their splits. Run `dvc pull` or `dvc repro split` first.")
 
-    from geardiag.stages.search import TrackedSearch
+    from geardiag.tracking.runs import Experiment
+    from geardiag.tracking.trials import TrackedSearch
 
-    TrackedSearch(params).work()
+    TrackedSearch(params, Experiment.of_project(params.tracking.experiment)).work()
     print("The search is finished. `dvc repro` goes on from its best trial.")
 
 
+def _enter_pipeline() -> "Params":
+    """Change into the pipeline's folder, with the code that goes with it, and return its settings."""
+    _use_the_checkouts_code()
+
+    from geardiag.settings.params import current_params
+
+    os.chdir(pipeline_folder())
+    return current_params()
+
+
 def _use_the_checkouts_code() -> None:
-    """An editable install points at one folder, but a queued experiment or a copied project has its own code."""
+    """Start the command again from the checkout's own src, as a queued experiment or a copied project needs."""
     source = checkout_root() / "src"
     if (source / "geardiag/__main__.py").is_file() and not Path(geardiag.__file__).parent.samefile(source / "geardiag"):
-        path = os.pathsep.join(filter(None, [str(source), os.environ.get("PYTHONPATH")]))
-        os.execve(
-            sys.executable, [sys.executable, "-P", "-m", "geardiag", *sys.argv[1:]], os.environ | {"PYTHONPATH": path}
-        )
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(source), os.environ.get("PYTHONPATH")]))
+        sys.path.insert(0, str(source))
+        for name in [name for name in sys.modules if name.partition(".")[0] == "geardiag"]:
+            del sys.modules[name]
+        runpy.run_module("geardiag", run_name="__main__")  # It exits.

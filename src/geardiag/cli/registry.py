@@ -1,39 +1,42 @@
 """The commands that read and change the model registry."""
 
-import shutil
-from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from geardiag.cli.context import current_params, open_registry, pipeline_folder
-from geardiag.errors import InputError, PromotionRefusedError
+from geardiag.errors import InputError
+
+if TYPE_CHECKING:
+    from geardiag.evaluation.gate import Check
+    from geardiag.tracking.registry import Registry
 
 Reason = Annotated[str, typer.Option(help="Recorded with who and when.")]
 
 
 def models() -> None:
     """List the registered versions, and who changed the champion."""
-    registry = open_registry()
+    from geardiag.progress import print_table
+
+    registry = _registry()
     registry.resolve("latest")
-    aliases, versions = registry.aliases(), registry.versions()
-    scores = [key for key in ("validation_accuracy", "test_accuracy", "further_accuracy") if key in versions[-1].tags]
+    aliases, summaries = registry.aliases(), {str(each.version): registry.summary(each) for each in registry.versions()}
+    sets = list({name: None for _, accuracies in summaries.values() for name in accuracies})
     print(registry.name)
-    _print_table(
-        ["version", "aliases", "architecture", *(key.removesuffix("_accuracy") for key in scores)],
+    print_table(
+        ["version", "aliases", "architecture", *(name.replace("further", "held-out") for name in sets)],
         [
             [
-                str(version.version),
-                " ".join(alias for alias, target in sorted(aliases.items()) if target == str(version.version)),
-                version.tags.get("architecture", ""),
-                *(f"{float(version.tags[key]):.1%}" if key in version.tags else "" for key in scores),
+                version,
+                " ".join(alias for alias, target in sorted(aliases.items()) if target == version),
+                architecture,
+                *(f"{accuracies[name]:.1%}" if name in accuracies else "" for name in sets),
             ]
-            for version in versions
+            for version, (architecture, accuracies) in summaries.items()
         ],
     )
-    standing = registry.standing()
-    print(f"\nThe champion is version {aliases['champion']} ({standing})." if standing else "\nThere is no champion.")
+    how = registry.how_promoted()
+    print(f"\nThe champion is version {aliases['champion']} ({how})." if how else "\nThere is no champion.")
     for event in registry.history():
         print(f"  {event.when}  version {event.version} {event.action} by {event.who}: {event.why}")
 
@@ -46,61 +49,52 @@ def promote(
     """Make a version champion, if it clears the floors and is no worse than the champion."""
     if force and not reason.strip():
         raise InputError("--force needs a --reason, which is recorded.")
-    floors, registry = current_params().promotion, open_registry()
-    number = registry.resolve(version)
 
-    from geardiag.inference.model import Model
-    from geardiag.tracking.promotion import examine
+    from geardiag.settings.layout import pipeline_folder
+    from geardiag.settings.params import current_params
+    from geardiag.tracking import promotion
 
-    with registry.store.location.lock():
-        champion = registry.aliases().get("champion")
-        if number == champion:
-            print(f"Version {number} is champion already.")
-            return
-        if force:
-            with registry.download(number) as folder:
-                Model(folder)  # Not even force makes a champion that cannot be loaded.
-        else:
-            assert floors is not None
-            checks = examine(registry, number, pipeline_folder(), floors)
-            _print_table(
-                ["check", "measured", "required", ""],
-                [[c.name, c.measured, c.required, "ok" if c.passed else "FAILED"] for c in checks],
-            )
-            if failed := [check.name for check in checks if not check.passed]:
-                raise PromotionRefusedError(f"Version {number} is refused. It fails on {'; '.join(failed)}.")
-            if registry.aliases().get("champion") != champion:
-                raise PromotionRefusedError("Someone changed the champion meanwhile. Run the command again.")
-        registry.crown(number, "forced" if force else "promoted", reason or "It passed the gate")
+    floors, registry = current_params().promotion, _registry()
+    assert floors is not None
+    if (number := registry.resolve(version)) == registry.aliases().get("champion"):
+        print(f"Version {number} is champion already.")
+        return
+    if force:
+        promotion.force(registry, number, reason)
+    else:
+        promotion.promote(registry, number, pipeline_folder(), floors, reason or "It passed the gate", _print_checks)
     print(f"Version {number} is now champion of {registry.name}.")
 
 
 def rollback(reason: Reason = "No reason given") -> None:
     """Make the previous champion champion again."""
-    registry = open_registry()
-    with registry.store.location.lock():
-        if (previous := registry.predecessor()) is None:
-            raise InputError(f"{registry.name} has no earlier champion to go back to.")
-        registry.crown(previous, "rolled back", reason)
-    print(f"Version {previous} is champion of {registry.name} again.")
+    from geardiag.tracking.promotion import roll_back
+
+    registry = _registry()
+    print(f"Version {roll_back(registry, reason)} is champion of {registry.name} again.")
 
 
 def export(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
     version: Annotated[str, typer.Option(help="A number or an alias.")] = "champion",
 ) -> None:
-    """Write a version's ONNX graph and all that goes with it, for `diagnose --model DIR`."""
+    """Write a version to a folder, which `diagnose --model DIR` and `mlflow.pyfunc` both load."""
     if folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty. Choose a new folder.")
-    registry = open_registry()
+    registry = _registry()
     number = registry.resolve(version)
-    with registry.download(number) as downloaded:
-        shutil.copytree(downloaded, folder, dirs_exist_ok=True)
+    registry.export(number, folder)
     print(f"Wrote version {number} of {registry.name} to {folder}.")
 
 
-def _print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    lines = [header, *rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+def _registry() -> "Registry":
+    from geardiag.tracking.lookup import open_registry
+
+    return open_registry()
+
+
+def _print_checks(checks: list["Check"]) -> None:
+    from geardiag.progress import print_table
+
+    rows = [[each.name, each.measured, each.required, "ok" if each.passed else "FAILED"] for each in checks]
+    print_table(["check", "measured", "required", ""], rows)

@@ -1,16 +1,13 @@
 """The commands that need no model."""
 
+import math
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from geardiag.errors import InputError
-from geardiag.settings.layout import PARAMS
-
-if TYPE_CHECKING:
-    from geardiag.plant.parameters import Plant
 
 
 def init(
@@ -55,34 +52,15 @@ def simulate(
     seed: int = 0,
 ) -> None:
     """Simulate one retraction and extension."""
-    import numpy as np
+    from geardiag.api import simulation
 
-    from geardiag.plant.parameters import CHANNELS, RATE, SAMPLES
-    from geardiag.plant.simulation import simulate_cycle
-
-    cycle = simulate_cycle(current_plant(), _magnitudes(fault), regime, seed)
-    header = ",".join(["time [s]", *(f"{channel.name} [{channel.unit}]" for channel in CHANNELS)])
-    columns = np.column_stack([np.arange(SAMPLES) / RATE, *cycle.signals])
-    np.savetxt(output, columns, ["%.2f", *["%.9g"] * len(CHANNELS)], ",", header=header, comments="")
-    travels = {"Retraction": cycle.retraction_time, "extension": cycle.extension_time}
+    cycle = simulation.simulate(_magnitudes(fault), regime, seed)
+    cycle.to_csv(output, index=False, float_format="%.9g", lineterminator="\n")
+    travels = {"Retraction": cycle.attrs["retraction_time"], "extension": cycle.attrs["extension_time"]}
     times = ", ".join(
-        f"{name} {f'{time:.2f} s' if np.isfinite(time) else 'not completed'}" for name, time in travels.items()
+        f"{name} {f'{time:.2f} s' if math.isfinite(time) else 'not completed'}" for name, time in travels.items()
     )
     print(f"Wrote {output}. {times}.")
-
-
-def current_plant() -> "Plant":
-    """The project's plant, or the packaged one where there is none."""
-    from geardiag.cli.context import current_params, pipeline_folder
-    from geardiag.plant.parameters import load_plant
-    from geardiag.template import FOLDER
-
-    try:
-        folder = pipeline_folder()
-    except InputError:
-        return load_plant(FOLDER / "plant")
-    simulation = current_params().simulate if (folder / PARAMS).is_file() else None
-    return load_plant(folder / simulation.plant if simulation else FOLDER / "plant")
 
 
 def _pairs(option: str, values: list[str] | None) -> dict[str, str]:

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from geardiag.cycles.readers.ingest import ingest, targets_like_numbers
-from geardiag.cycles.readers.names import listed
+from geardiag.cycles.recorded import ingest, targets_like_numbers
 from geardiag.cycles.table import CycleTable
 from geardiag.errors import InputError
+from geardiag.progress import Progress
+from geardiag.readers.names import listed
 from geardiag.settings.recordings import Number, Recordings
-from geardiag.stages.progress import Progress
 
 
 def survey_recordings(
@@ -21,7 +21,7 @@ def survey_recordings(
     except ValidationError as error:
         raise InputError(error.errors()[0]["msg"].removeprefix("Value error, ")) from error
     settings = settings.model_copy(update={"numbers": dict.fromkeys(targets_like_numbers(settings), Number())})
-    found = ingest(settings, Progress("Reading", 0).show)
+    found = ingest(settings, Progress("Reading").show)
     left_out = [f"Left out {name}: {why}" for name, why in found.left_out.items()]
     print("\n".join([*_describe(found.table), *left_out, *found.notes]))
     return settings, found.files

@@ -4,12 +4,12 @@ from typing import Annotated
 
 import typer
 
-from geardiag.cli.context import current_params
 from geardiag.settings.layout import project_root
 
 
 def ui(port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
     """Start MLflow's UI on this machine only, and print links to the comparisons."""
+    from geardiag.settings.params import current_params
     from geardiag.tracking.location import Location
     from geardiag.tracking.server import local_ui
     from geardiag.tracking.store import Store

@@ -1,1 +1,1 @@
-"""The cycle table, and how files become one."""
+"""The cycle table, made from simulated or recorded cycles, and its splits and folds."""

@@ -4,25 +4,25 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold
 
+from geardiag.cycles.groups import group_cycles
 from geardiag.cycles.table import CycleTable
-from geardiag.cycles.ties import tie_cycles
 from geardiag.errors import InputError
 
 MOST_FOLDS = 100
 
 
-def k_folds(table: CycleTable, folds: int) -> np.ndarray:
-    """Each cycle's fold. Cycles without enough groups are cut into stretches of recorded order."""
-    units = tie_cycles(table, fewest_groups=3)
+def k_folds(table: CycleTable, folds: int, fewest_groups: int = 3) -> np.ndarray:
+    """Each cycle's fold. A class with under `fewest_groups` groups is cut into stretches of recorded order."""
+    groups = group_cycles(table, fewest_groups)
     fold_of = np.zeros(len(table), int)
-    grouped = np.flatnonzero(~units.in_order)
+    grouped = np.flatnonzero(~groups.in_order)
     if len(grouped):
-        count = min(folds, len(np.unique(units.labels[grouped])))
-        for fold, (_, held_out) in enumerate(GroupKFold(count).split(grouped, groups=units.labels[grouped])):
+        count = min(folds, len(np.unique(groups.labels[grouped])))
+        for fold, (_, held_out) in enumerate(GroupKFold(count).split(grouped, groups=groups.labels[grouped])):
             fold_of[grouped[held_out]] = fold
-    for members in units.ordered_strata:
+    for members in groups.ordered_strata:
         fold_of[members] = np.arange(len(members)) * folds // len(members)
-    return pd.Series(fold_of).groupby(units.labels).transform("min").to_numpy()
+    return pd.Series(fold_of).groupby(groups.labels).transform("min").to_numpy()
 
 
 def leave_out_folds(table: CycleTable, column: str) -> np.ndarray:

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pandas as pd
 
 from geardiag.cycles.table import CycleTable
-from geardiag.inference.task import Channel, Target
-from geardiag.plant.parameters import CHANNELS, RATE, Plant
+from geardiag.inference.task import Target
+from geardiag.plant.parameters import Plant
 from geardiag.plant.simulation import CycleSet
 
 GROSS_FAULT = "pump_leak"  # Past the paper's limit for it the gear hardly moves, so other faults leave no trace.
@@ -27,8 +27,7 @@ def as_table(cycles: CycleSet, plant: Plant, regime: str, name: str) -> CycleTab
     rows = pd.DataFrame({"id": [f"{name}-{n}" for n in range(len(cycles.signals))], **cycles.truth})
     if plant.regime(regime).several_faults:
         rows = rows.assign(**_ranges(rows, plant, regime))
-    channels = [Channel(*channel) for channel in CHANNELS]
-    return CycleTable.from_cycles(rows, cycles.signals, channels, targets_of(plant, regime), RATE, regime)
+    return CycleTable.from_cycles(rows, cycles.signals, plant.channels, targets_of(plant, regime), plant.rate, regime)
 
 
 def without_noise(plant: Plant, regime: str) -> Plant:

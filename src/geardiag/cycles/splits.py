@@ -1,6 +1,7 @@
 """Training, validation and test cycles, and the file that remembers them."""
 
 import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
@@ -8,9 +9,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from geardiag.cycles.groups import Groups, class_matrix, group_cycles
 from geardiag.cycles.table import CycleTable
-from geardiag.cycles.ties import Units, class_matrix, tie_cycles
 from geardiag.errors import InputError
+from geardiag.files import write_text
 from geardiag.settings.sections import Split
 
 NAMES = ("train", "validation", "test")
@@ -25,33 +27,48 @@ class Splits:
     method: str
     caveats: list[str]
     settings: dict[str, object]  # What it was made with. Earlier splits hold only while these do.
+    frozen: bool = False  # To rebuild a model: other cycles are in no split.
 
     def positions(self, table: CycleTable, name: str) -> np.ndarray:
         return np.flatnonzero(table.rows["hash"].map(self.by_hash) == name)
 
     def save(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(".partial")
-        partial.write_text(json.dumps(asdict(self), indent=1))
-        partial.replace(path)
+        write_text(path, json.dumps(asdict(self), indent=1))
 
     @classmethod
     def load(cls, path: Path) -> Self:
         return cls(**json.loads(path.read_text()))
 
 
-def split_cycles(table: CycleTable, settings: Split, earlier: Splits | None = None) -> Splits:
-    """Cycles keep the split that they had in `earlier`, as far as their groups allow."""
+def split_cycles(table: CycleTable, settings: Split, earlier: Splits | None = None, group: str | None = None) -> Splits:
+    """Give each cycle a split. `group` is the name that the table's groups had in the label sheet.
+
+    Cycles keep the split that they had in `earlier`, unless the settings have changed or a split would lack a class.
+    """
+    if earlier and earlier.frozen:
+        if missing := len(earlier.by_hash.keys() - set(table.rows["hash"])):
+            raise InputError(f"The splits are a model's own, and {missing:,} of its cycles are not in today's data.")
+        return earlier
+    made_with = settings.model_dump() | {
+        "grouped": "group" in table.rows,
+        "group": group,
+        "given": "split" in table.rows,
+    }
+    if earlier and earlier.settings.items() <= made_with.items():
+        with suppress(InputError):
+            return _split(table, settings, earlier.by_hash, made_with)
+    return _split(table, settings, {}, made_with)
+
+
+def _split(table: CycleTable, settings: Split, kept: dict[str, str], made_with: dict[str, object]) -> Splits:
     shares = np.array([1 - settings.validation - settings.test, settings.validation, settings.test])
-    made_with = {**settings.model_dump(), "grouped": "group" in table.rows, "given": "split" in table.rows}
     caveats = []
     if table.regime:
         method, chosen = "at random within each class", _split_simulated(table, shares, settings.seed)
     else:
-        kept = earlier.by_hash if earlier and earlier.settings == made_with else {}
-        units = tie_cycles(table, fewest_groups=len(NAMES))
-        chosen = _split_recorded(table, units, _fixed_splits(table.rows, units, kept), shares, settings.seed)
-        method, caveats = units.method, units.caveats
+        groups = group_cycles(table, fewest_groups=len(NAMES))
+        chosen = _split_recorded(table, groups, _fixed_splits(table.rows, groups, kept), shares, settings.seed)
+        method, caveats = groups.method, groups.caveats
         if "split" in table.rows:
             method = "as the label sheet's split column says"
     caveats += _check_classes(table, chosen)
@@ -80,13 +97,13 @@ def _apportion(count: int, shares: np.ndarray) -> np.ndarray:
     return sequence
 
 
-def _fixed_splits(rows: pd.DataFrame, units: Units, kept: dict[str, str]) -> np.ndarray:
-    """By cycle, the split that the sheet or an earlier run gave to its unit."""
+def _fixed_splits(rows: pd.DataFrame, groups: Groups, kept: dict[str, str]) -> np.ndarray:
+    """By cycle, the split that the sheet or an earlier run gave to its group."""
     codes = {name: code for code, name in enumerate(NAMES)}
-    # A unit that was partly trained on can only be trained on.
-    fixed = rows["hash"].map(kept).map(codes).groupby(units.labels).transform("min")
+    # A group that was partly trained on can only be trained on.
+    fixed = rows["hash"].map(kept).map(codes).groupby(groups.labels).transform("min")
     if "split" in rows:
-        given = rows["split"].map(codes).groupby(units.labels)
+        given = rows["split"].map(codes).groupby(groups.labels)
         if (straddling := given.transform("nunique") > 1).any():
             raise InputError(
                 "The split column puts one group, or identical cycles, into different splits: "
@@ -100,24 +117,24 @@ def _fixed_splits(rows: pd.DataFrame, units: Units, kept: dict[str, str]) -> np.
     return fixed.fillna(OPEN).to_numpy(int, copy=True)
 
 
-def _split_recorded(table: CycleTable, units: Units, chosen: np.ndarray, shares: np.ndarray, seed: int) -> np.ndarray:
+def _split_recorded(table: CycleTable, groups: Groups, chosen: np.ndarray, shares: np.ndarray, seed: int) -> np.ndarray:
     classes = class_matrix(table)
     if "split" in table.rows and table.rows["split"].isin(NAMES).all():
         shares = shares * [1, 1, 0] / shares[:TEST].sum()
-    _place_groups(chosen, units, classes, shares, np.random.default_rng(seed))
-    for members in units.ordered_strata:
+    _place_groups(chosen, groups, classes, shares, np.random.default_rng(seed))
+    for members in groups.ordered_strata:
         _place_in_order(chosen, members, shares)
-    return pd.Series(chosen).groupby(units.labels).transform("min").to_numpy()
+    return pd.Series(chosen).groupby(groups.labels).transform("min").to_numpy()
 
 
 def _place_groups(
-    chosen: np.ndarray, units: Units, classes: np.ndarray, shares: np.ndarray, rng: np.random.Generator
+    chosen: np.ndarray, groups: Groups, classes: np.ndarray, shares: np.ndarray, rng: np.random.Generator
 ) -> None:
     """Place the open groups, largest first, each where it best fills the classes' shares."""
-    wanted = np.outer(shares, classes[~units.in_order].sum(axis=0)) + 1e-9
-    held = np.array([classes[~units.in_order & (chosen == split)].sum(axis=0) for split in range(len(NAMES))])
-    open_units = rng.permutation(np.unique(units.labels[~units.in_order & (chosen == OPEN)]))
-    counts = np.array([classes[units.labels == unit].sum(axis=0) for unit in open_units])
+    wanted = np.outer(shares, classes[~groups.in_order].sum(axis=0)) + 1e-9
+    held = np.array([classes[~groups.in_order & (chosen == split)].sum(axis=0) for split in range(len(NAMES))])
+    open_groups = rng.permutation(np.unique(groups.labels[~groups.in_order & (chosen == OPEN)]))
+    counts = np.array([classes[groups.labels == group].sum(axis=0) for group in open_groups])
     order = np.argsort([-count.sum() for count in counts], kind="stable")
     for turn, index in enumerate(order):
         count = counts[index]
@@ -127,7 +144,7 @@ def _place_groups(
         scarce = (count > 0) & ((counts[order[turn:]] > 0).sum(axis=0) <= lacking.sum(axis=0))
         urgent = lacking[:, scarce].sum(axis=1)
         split = TRAIN if urgent[TRAIN] else np.lexsort((cost, -urgent))[0]
-        chosen[units.labels == open_units[index]] = split
+        chosen[groups.labels == open_groups[index]] = split
         held[split] += count
 
 

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from geardiag.errors import InputError
+from geardiag.files import digest
 from geardiag.inference.task import Channel, Target
 
 FORMAT_VERSION = 1
@@ -68,7 +69,7 @@ class CycleTable:
         return replace(self, rows=rows, signals=self.signals[positions])
 
     @property
-    def marks(self) -> pd.DataFrame:
+    def identifiers(self) -> pd.DataFrame:
         """The hashes by which each cycle is known again. A recording's name outlasts a change of channels."""
         if self.regime:
             return self.rows[["hash"]]
@@ -76,9 +77,20 @@ class CycleTable:
 
     @property
     def digest(self) -> str:
-        """Changes with any signal or label."""
-        identity = self.rows[["hash", *(target.name for target in self.targets)]].to_csv(index=False)
-        return hashlib.sha256(identity.encode()).hexdigest()[:16]
+        """A short hash of the signals, the labels, and what each means."""
+        cycles = self.rows[["hash", *(target.name for target in self.targets)]].to_dict("list")
+        return digest(cycles, self.description)
+
+    @property
+    def description(self) -> dict[str, object]:
+        """What its file holds besides the cycles."""
+        return {
+            "format": FORMAT_VERSION,
+            "channels": [asdict(channel) for channel in self.channels],
+            "targets": [target.to_json() for target in self.targets],
+            "rate": self.rate,
+            "regime": self.regime,
+        }
 
 
 def content_hash(cycle: np.ndarray) -> str:
@@ -86,16 +98,9 @@ def content_hash(cycle: np.ndarray) -> str:
 
 
 def write_table(table: CycleTable, path: Path) -> None:
-    description = {
-        "format": FORMAT_VERSION,
-        "channels": [asdict(channel) for channel in table.channels],
-        "targets": [asdict(target) for target in table.targets],
-        "rate": table.rate,
-        "regime": table.regime,
-    }
     plain = pa.Table.from_pandas(table.rows, preserve_index=False)
     arrays = [pa.field(channel.name, pa.list_(pa.float32())) for channel in table.channels]
-    schema = pa.schema([*plain.schema, *arrays], metadata={"geardiag": json.dumps(description)})
+    schema = pa.schema([*plain.schema, *arrays], metadata={"geardiag": json.dumps(table.description)})
     path.parent.mkdir(parents=True, exist_ok=True)
     with pq.ParquetWriter(path, schema, use_dictionary=False) as writer:
         for start in range(0, len(table), ROWS_AT_ONCE):

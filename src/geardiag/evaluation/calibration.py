@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from geardiag.inference.answers import COVERAGE, in_order, softmax
-from geardiag.inference.task import Target, output_slices
+from geardiag.inference.answers import in_order, softmax
+from geardiag.inference.task import COVERAGE, Target, output_slices
 
 TEMPERATURES = np.geomspace(0.05, 1e5, 400)
 

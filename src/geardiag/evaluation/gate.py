@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,15 +12,15 @@ from scipy.stats import binomtest
 
 from geardiag.cycles.table import CycleTable, read_table
 from geardiag.errors import InputError
-from geardiag.evaluation.scores import Score, score, wholly_right
-from geardiag.inference.answers import Answers, NumberAnswers
+from geardiag.evaluation.scores import ClassScores, NumberScores, SetScores, Share, score, wholly_right
+from geardiag.inference.answers import Answers
 from geardiag.inference.model import Model
-from geardiag.inference.task import Target
+from geardiag.models.data import encode_labels
 from geardiag.settings.sections import Promotion
-from geardiag.training.data import encode_labels
 
 GUESSING_DEVIATIONS = 2.33  # Guessing gets this far above its mean once in a hundred tries.
 GUESSING_ERROR_SHARE = 0.75  # Of the error of always answering the median
+WORST_ERROR_RATIO = 1.25  # To the champion's, for any one of several numbers
 
 
 @dataclass(frozen=True)
@@ -31,114 +32,127 @@ class Check:
 
 
 @dataclass(frozen=True)
-class _Sitting:
+class Answered:
+    """A model's answers for the gate's cycles, beside the truth."""
+
     answers: list[Answers]
     labels: np.ndarray
 
-    @property
-    def right(self) -> np.ndarray:
-        return wholly_right(self.answers, self.labels)
+    @cached_property
+    def scores(self) -> SetScores:
+        return score(self.answers, self.labels)
 
     @property
-    def error(self) -> float | None:
-        """The mean over number targets, in their own units relative to their spans."""
-        pairs = zip(self.answers, self.labels.T, strict=True)
-        errors = [np.abs(each.middle - truth).mean() for each, truth in pairs if isinstance(each, NumberAnswers)]
-        return float(np.mean(errors)) if errors else None
+    def classes_right(self) -> np.ndarray:
+        classes = [n for n, each in enumerate(self.answers) if each.target.is_class]
+        return wholly_right([self.answers[n] for n in classes], self.labels[:, classes])
 
 
 def run_gate(challenger: Model, champion: Model | None, tables: Sequence[Path], floors: Promotion) -> list[Check]:
+    """Score both models afresh on the tables' cycles, less those that either learned from."""
     learned = challenger.learned_from | (champion.learned_from if champion else set())
     count = pd.concat(_unlearned(read_table(path, []), learned).rows["hash"] for path in tables).nunique()
-    checks = [
-        Check(
-            "cycles that neither model learned from", str(count), f"≥ {floors.min_cycles}", count >= floors.min_cycles
-        )
-    ]
+    name = "cycles that neither model learned from"
+    checks = [Check(name, str(count), f"≥ {floors.min_cycles}", count >= floors.min_cycles)]
     if not checks[0].passed:
         return checks
     try:
-        sitting = _sit(challenger, tables, learned)
-        if (sitting.labels[:, [t.is_class for t in challenger.manifest.targets]] < 0).any():
+        answered = _answer(challenger, tables, learned)
+        if (answered.labels[:, [t.is_class for t in challenger.manifest.targets]] < 0).any():
             raise InputError("the data has classes that it never learned")
     except InputError as error:
         return [*checks, Check("reads today's data", f"no: {error}", "yes", passed=False)]
-    scores = score(sitting.answers, sitting.labels)["targets"]
-    for target, truth in zip(challenger.manifest.targets, sitting.labels.T, strict=True):
-        checks += [_beats_guessing(target, scores[target.name], truth), *_floors(target, scores[target.name], floors)]
+    checks += against_floors(answered, floors)
     if champion:
         try:
-            checks.append(_paired(sitting, _sit(champion, tables, learned)))
+            checks += against_champion(answered, _answer(champion, tables, learned))
         except InputError as error:
             checks.append(Check("the champion reads today's data", f"no: {error}", "yes", passed=False))
     return checks
 
 
+def against_floors(answered: Answered, floors: Promotion) -> Iterator[Check]:
+    """For each target: that it clearly beats guessing, and meets the floors that are set."""
+    for (name, scores), truth in zip(answered.scores.targets.items(), answered.labels.T, strict=True):
+        if isinstance(scores, ClassScores):
+            yield from _class_checks(name, scores, floors)
+        else:
+            yield from _number_checks(name, scores, truth, floors)
+        yield from _at_least(f"{name}: accuracy", scores.accuracy, floors.min_accuracy)
+        yield from _at_most(f"{name}: missed faults", scores.missed_faults, floors.max_missed_faults)
+
+
+def against_champion(challenger: Answered, champion: Answered) -> Iterator[Check]:
+    """Classes are compared cycle by cycle, and numbers by their errors in their own units."""
+    if challenger.scores.classes:
+        ours, theirs = challenger.classes_right, champion.classes_right
+        wins, losses = int((ours & ~theirs).sum()), int((theirs & ~ours).sum())
+        chance = binomtest(wins, wins + losses).pvalue if wins + losses else 1.0
+        measured = f"wins {wins}, loses {losses} (McNemar p = {chance:.2g})"
+        yield Check("cycles against the champion", measured, "wins ≥ losses", wins >= losses)
+    numbers, ratios = challenger.scores.numbers, []
+    allowed = WORST_ERROR_RATIO if len(numbers) > 1 else 1
+    for name, scores in numbers.items():
+        error, bar = scores.error_in_unit, champion.scores.numbers[name].error_in_unit
+        ratios.append(max(error, math.ulp(0)) / max(bar, math.ulp(0)))
+        measured, required = (f"{value:.3g} {scores.unit or ''}".strip() for value in (error, allowed * bar))
+        yield Check(f"{name}: error, against the champion", measured, f"≤ {required}", ratios[-1] <= allowed)
+    if len(ratios) > 1:
+        yield from _at_most("errors as a share of the champion's, on average", np.exp(np.log(ratios).mean()), 1)
+
+
+def _class_checks(name: str, scores: ClassScores, floors: Promotion) -> Iterator[Check]:
+    recalls = [recall for recall in scores.recall.values() if recall.count]
+    chance = 1 / max(2, len(recalls))
+    deviation = math.sqrt(sum(chance * (1 - chance) / recall.count for recall in recalls)) / len(recalls)
+    mean = sum(map(float, recalls)) / len(recalls)
+    yield from _at_least(f"{name}: mean recall, against guessing", mean, chance + GUESSING_DEVIATIONS * deviation)
+    for each, recall in scores.recall.items():
+        yield from _at_least(f"{name}: recall of {each}", recall, floors.min_recall)
+
+
+def _number_checks(name: str, scores: NumberScores, truth: np.ndarray, floors: Promotion) -> Iterator[Check]:
+    guessing = float(np.abs(truth - np.median(truth)).mean())
+    yield from _at_most(f"{name}: error, against guessing", scores.error, GUESSING_ERROR_SHARE * guessing)
+    yield from _at_most(f"{name}: error", scores.error, floors.max_error)
+    yield from _at_most(f"{name}: undetermined", scores.undetermined, floors.max_undetermined)
+    if scores.undetermined_faults and scores.undetermined_faults.count:
+        yield from _at_most(f"{name}: undetermined past the limit", scores.undetermined_faults, floors.max_undetermined)
+
+
 def _unlearned(table: CycleTable, learned: set[str]) -> CycleTable:
-    """Each such cycle once. One that is identical to a learned cycle counts as learned."""
-    known = table.marks.isin(learned).any(axis=1).groupby(table.rows["hash"]).transform("any")
+    """The cycles that were not learned from, each once. One that is identical to a learned cycle counts as learned."""
+    known = table.identifiers.isin(learned).any(axis=1).groupby(table.rows["hash"]).transform("any")
     return table.take(np.flatnonzero(~known & ~table.rows["hash"].duplicated()))
 
 
-def _sit(model: Model, tables: Sequence[Path], learned: set[str]) -> _Sitting:
+def _answer(model: Model, tables: Sequence[Path], learned: set[str]) -> Answered:
     manifest, signals, rows = model.manifest, [], []
     seen = set(learned)
     for path in tables:
         table = read_table(path, [channel.name for channel in manifest.channels])
         if table.rate != manifest.rate or [c.unit for c in table.channels] != [c.unit for c in manifest.channels]:
             raise InputError("the rate or units have changed")
-        if {(t.name, t.is_class) for t in table.targets} != {(t.name, t.is_class) for t in manifest.targets}:
-            raise InputError("the targets have changed")
+        today, learned_targets = ({(t.name, t.is_class, t.unit) for t in each.targets} for each in (table, manifest))
+        if today != learned_targets:
+            raise InputError("the targets or their units have changed")
         fresh = _unlearned(table, seen)
         seen |= set(fresh.rows["hash"])
         signals.append(manifest.window.frame(fresh.signals, fresh.rows["samples"].to_numpy()))
         rows.append(fresh.rows)
-    return _Sitting(model.answer(np.concatenate(signals)), encode_labels(pd.concat(rows), manifest.targets))
+    return Answered(model.answer(np.concatenate(signals))[0], encode_labels(pd.concat(rows), manifest.targets))
 
 
-def _beats_guessing(target: Target, scores: Score, truth: np.ndarray) -> Check:
-    if not target.is_class:
-        bar = GUESSING_ERROR_SHARE * float(np.abs(truth - np.median(truth)).mean())
-        return _at_most(f"{target.name}: error, against guessing", scores["error"], bar)
-    recalls = [recall for recall in scores["recall"].values() if recall["count"]]
-    chance = 1 / max(2, len(recalls))
-    deviation = math.sqrt(sum(chance * (1 - chance) / recall["count"] for recall in recalls)) / len(recalls)
-    mean = float(np.mean([recall["value"] for recall in recalls]))
-    return _at_least(f"{target.name}: mean recall, against guessing", mean, chance + GUESSING_DEVIATIONS * deviation)
+def _at_least(name: str, value: Share | float | None, floor: float | None) -> Iterator[Check]:
+    """The check, unless there is no such score or no such floor."""
+    if value is not None and floor is not None:
+        yield Check(name, _percent(float(value)), f"≥ {floor:.2%}", float(value) >= floor)
 
 
-def _floors(target: Target, scores: Score, floors: Promotion) -> Iterator[Check]:
-    if floors.min_accuracy is not None:
-        yield _at_least(f"{target.name}: accuracy", scores["accuracy"]["value"], floors.min_accuracy)
-    if floors.min_recall is not None:
-        for name, recall in scores.get("recall", {}).items():
-            yield _at_least(f"{target.name}: recall of {name}", recall["value"], floors.min_recall)
-    if floors.max_missed_faults is not None and "missed_faults" in scores:
-        yield _at_most(f"{target.name}: missed faults", scores["missed_faults"]["value"], floors.max_missed_faults)
-    if floors.max_error is not None and "error" in scores:
-        yield _at_most(f"{target.name}: error", scores["error"], floors.max_error)
+def _at_most(name: str, value: Share | float | None, ceiling: float | None) -> Iterator[Check]:
+    if value is not None and ceiling is not None:
+        yield Check(name, _percent(float(value)), f"≤ {ceiling:.2%}", float(value) <= ceiling)
 
 
-def _paired(challenger: _Sitting, champion: _Sitting) -> Check:
-    if (
-        challenger.error is not None
-        and champion.error is not None
-        and all(isinstance(answers, NumberAnswers) for answers in challenger.answers)
-    ):
-        return _at_most("error, against the champion", challenger.error, champion.error)
-    wins, losses = (int((challenger.right & ~champion.right).sum()), int((champion.right & ~challenger.right).sum()))
-    chance = binomtest(wins, wins + losses).pvalue if wins + losses else 1.0
-    measured = f"wins {wins}, loses {losses} (McNemar p = {chance:.2g})"
-    return Check("cycles against the champion", measured, "wins ≥ losses", wins >= losses)
-
-
-def _at_least(name: str, value: float | None, floor: float) -> Check:
-    return Check(name, _percent(value), f"≥ {floor:.2%}", value is not None and value >= floor)
-
-
-def _at_most(name: str, value: float | None, ceiling: float) -> Check:
-    return Check(name, _percent(value), f"≤ {ceiling:.2%}", value is not None and value <= ceiling)
-
-
-def _percent(value: float | None) -> str:
-    return "no cycles" if value is None else f"{value:.2%}"
+def _percent(value: float) -> str:
+    return "no cycles" if math.isnan(value) else f"{value:.2%}"

@@ -9,7 +9,7 @@ from geardiag.evaluation.novelty_clusters import fit_bulk, fit_clusters
 from geardiag.inference.novelty import BATCH, Novelty
 from geardiag.inference.novelty_features import CENTRED, Features, Measure
 from geardiag.inference.window import EQUAL_LENGTH_TOLERANCE
-from geardiag.training.augment import Disturbance, add_noise, shift
+from geardiag.models.augment import Disturbance, add_noise, shift
 
 MOST_CYCLES = 3000  # Of either set; the rest are left out at random
 SHIFTED_COPIES = 6

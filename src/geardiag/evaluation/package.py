@@ -1,16 +1,18 @@
 """Write the folder that is registered, served and exported."""
 
 import shutil
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from geardiag.inference.manifest import GRAPH, HEALTHY_BAND, LEARNED_FROM, NOVELTY, Manifest
-from geardiag.inference.novelty import Novelty
-from geardiag.training.candidate import Candidate
-from geardiag.training.data import TrainingData
+from geardiag.cycles.splits import Splits
+from geardiag.evaluation.scoring import Scorer
+from geardiag.files import write_text
+from geardiag.inference.manifest import GRAPH, HEALTHY_BAND, LEARNED_FROM, NOVELTY, SPLITS, Manifest
+from geardiag.models.candidate import Candidate
+from geardiag.models.data import TrainingData
 
 HEALTHY_WEAR = 0.5  # Of a number's limit, or of its span if it has none
 MOST_BAND_CYCLES = 500
@@ -20,36 +22,46 @@ MOST_BAND_CYCLES = 500
 class Packager:
     """What all models of one dataset share."""
 
-    data: TrainingData
-    novelty: Novelty
-    band: np.ndarray
-    learned_from: Iterable[str]
+    scorer: Scorer
+    splits: Splits
     rename: dict[str, str]
     caveats: list[str]
 
     def write(self, candidate: Candidate, calibration: dict[str, float], folder: Path) -> None:
-        table = self.data.table
+        data, table = self.scorer.data, self.scorer.data.table
         folder.mkdir(parents=True)
         Manifest(
-            candidate.recipe["architecture"],
+            candidate.record.recipe.architecture,
             table.channels,
             self.rename,
             table.rate,
-            self.data.window,
-            candidate.segments,
-            table.targets,
+            data.window,
+            candidate.record.segments,
+            data.targets,
             calibration,
             table.regime,
             self.caveats,
         ).save(folder)
         shutil.copyfile(candidate.folder / GRAPH, folder / GRAPH)
-        self.novelty.save(folder / NOVELTY)
-        np.save(folder / HEALTHY_BAND, self.band)
-        (folder / LEARNED_FROM).write_text("\n".join(sorted(self.learned_from)))
+        self.scorer.novelty.save(folder / NOVELTY)
+        np.save(folder / HEALTHY_BAND, self._band)
+        write_text(folder / LEARNED_FROM, "\n".join(sorted(self._learned_from)))
+        if not table.regime:  # The splits of recordings have a history, which a rebuild needs.
+            replace(self.splits, frozen=True).save(folder / SPLITS)
+
+    @cached_property
+    def _band(self) -> np.ndarray:
+        return healthy_band(self.scorer.data)
+
+    @cached_property
+    def _learned_from(self) -> set[str]:
+        data, calibration = self.scorer.data, self.scorer.sets.calibration
+        learned = data.table.identifiers.iloc[np.union1d(data.train_positions, data.validation_positions)]
+        return {*learned.to_numpy().flat, *(calibration.rows["hash"] if calibration else [])}
 
 
 def healthy_band(data: TrainingData) -> np.ndarray:
-    """Over the training cycles with the fewest faults. Where no class is known as healthy, that is all."""
+    """Percentiles 5, 50 and 95 over the training cycles with the fewest faults, or over all if none is healthy."""
     faults = np.zeros(len(data.train))
     for target, truth in zip(data.targets, data.train.labels.T, strict=True):
         if target.healthy_class:

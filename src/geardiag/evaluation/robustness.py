@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
-from geardiag.evaluation.scores import Score, share
-from geardiag.inference.answers import Answers, ClassAnswers
+from geardiag.evaluation.results import UnseenScores
+from geardiag.evaluation.scores import Share
+from geardiag.inference.answers import Answers
 from geardiag.inference.novelty import Novelty
-from geardiag.training.augment import add_noise, shift
-from geardiag.training.data import Examples
+from geardiag.models.augment import add_noise, shift
+from geardiag.models.data import Examples
 
 Answerer = Callable[[np.ndarray], list[Answers]]
 
@@ -20,7 +21,7 @@ MOST_FAMILIAR_NOISE = 0.1
 
 
 def noisy_copies(quiet: Examples, full_scale: np.ndarray, levels: Sequence[float]) -> Iterator[tuple[str, np.ndarray]]:
-    """One at a time, named by percent. Every model of every run gets the same noise."""
+    """A copy for each level of noise, named by percent. Every model of every run gets the same noise."""
     for level in levels:
         yield (f"{100 * level:g}", add_noise(quiet.signals, full_scale, level, np.random.default_rng(NOISE_SEED)))
 
@@ -39,23 +40,17 @@ class UnseenFaults:
     strangeness: np.ndarray
     novelty: Novelty
 
-    def by_kind(self, familiar: np.ndarray) -> Score:
-        """`familiar` holds the strangeness of familiar cycles, against which the AUROC is taken."""
+    def by_kind(self, familiar: np.ndarray) -> dict[str, UnseenScores]:
+        """How often each kind is flagged. The AUROC is against the `familiar` cycles' strangeness."""
         kinds = self.rows.groupby("condition", sort=False).indices
         return {kind: self._score_kind(self.strangeness[members], familiar) for kind, members in kinds.items()}
 
-    def late_but_not_normal(self, answerer: Answerer) -> Score:
+    def late_but_not_normal(self, answerer: Answerer) -> Share:
         """The share of late gears that get a fault or are called unfamiliar."""
         late = self.rows["late"].to_numpy()
-        healthy = np.all([_looks_healthy(answers) for answers in answerer(self.signals[late])], axis=0)
-        return share(~healthy | (self.strangeness[late] > self.novelty.threshold))
+        healthy = np.all([answers.verdicts != "fault" for answers in answerer(self.signals[late])], axis=0)
+        return Share.of(~healthy | (self.strangeness[late] > self.novelty.threshold))
 
-    def _score_kind(self, unseen: np.ndarray, familiar: np.ndarray) -> Score:
+    def _score_kind(self, unseen: np.ndarray, familiar: np.ndarray) -> UnseenScores:
         auroc = roc_auc_score([0] * len(familiar) + [1] * len(unseen), np.concatenate([familiar, unseen]))
-        return {"flagged": share(unseen > self.novelty.threshold), "auroc": float(auroc)}
-
-
-def _looks_healthy(answers: Answers) -> np.ndarray:
-    if isinstance(answers, ClassAnswers):
-        return np.take(answers.target.classes, answers.chosen) == answers.target.healthy_class
-    return answers.verdicts != "fault"
+        return UnseenScores(flagged=Share.of(unseen > self.novelty.threshold), auroc=auroc)

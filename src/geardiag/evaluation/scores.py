@@ -1,44 +1,107 @@
-"""How good a set of answers is. Scores are plain dictionaries, as they are stored and logged."""
+"""How good a set of answers is."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from pydantic import BaseModel, ConfigDict
 from scipy.stats import binomtest
 
-from geardiag.inference.answers import COVERAGE, Answers, ClassAnswers, NumberAnswers
-from geardiag.training.data import balancing_weights
-
-Score = dict[str, Any]
+from geardiag.inference.answers import Answers, ClassAnswers, NumberAnswers
+from geardiag.inference.task import COVERAGE
+from geardiag.models.data import balancing_weights
 
 CONFIDENCE_BINS = 15
 SMALLEST_PROBABILITY = 1e-6
 
 
-def share(hits: np.ndarray) -> Score:
-    """A share with its count and 95% Wilson interval."""
-    if not hits.size:
-        return {"value": None, "hits": 0, "count": 0, "interval": [0.0, 1.0]}
-    interval = binomtest(int(hits.sum()), hits.size).proportion_ci(method="wilson")
-    return {
-        "value": float(hits.mean()),
-        "hits": int(hits.sum()),
-        "count": hits.size,
-        "interval": [*map(float, interval)],
-    }
+class Scores(BaseModel):
+    """The base of all scores, which are stored as JSON."""
+
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants")
 
 
-def score(answers: Sequence[Answers], labels: np.ndarray) -> Score:
-    """`accuracy` counts a cycle only if every class is right and every number on the right side of its limit."""
+class Share(Scores):
+    """A share of cycles, with its count and 95% Wilson interval."""
+
+    value: float | None  # None where there are no cycles
+    hits: int
+    count: int
+    interval: tuple[float, float]
+
+    @classmethod
+    def of(cls, hits: np.ndarray) -> Self:
+        if not hits.size:
+            return cls(value=None, hits=0, count=0, interval=(0, 1))
+        interval = binomtest(int(hits.sum()), hits.size).proportion_ci(method="wilson")
+        return cls(value=hits.mean(), hits=hits.sum(), count=hits.size, interval=interval)
+
+    def __float__(self) -> float:
+        return np.nan if self.value is None else self.value
+
+
+class ClassScores(Scores):
+    accuracy: Share
+    loss: float
+    calibration_error: float
+    recall: dict[str, Share]
+    precision: dict[str, Share]
+    confusion: list[list[int]]  # Rows are the truth.
+    missed_faults: Share | None = None
+
+
+class NumberScores(Scores):
+    accuracy: Share  # Estimates on the right side of the limit, or with no limit, intervals that cover the truth
+    loss: float
+    error: float  # The mean, as a share of the span
+    error_in_unit: float
+    unit: str | None
+    width: float  # Of the interval, as a share of the span
+    coverage: Share
+    undetermined: Share | None = None
+    found_faults: Share | None = None  # Of the cycles past the limit, those called `fault`
+    undetermined_faults: Share | None = None
+    missed_faults: Share | None = None  # Those called `ok`
+
+
+class SetScores(Scores):
+    """One model on one set of cycles."""
+
+    accuracy: Share  # Cycles in which every target is right
+    loss: float
+    targets: dict[str, ClassScores | NumberScores]
+    folds: int | None = None
+
+    @property
+    def classes(self) -> dict[str, ClassScores]:
+        return {name: each for name, each in self.targets.items() if isinstance(each, ClassScores)}
+
+    @property
+    def numbers(self) -> dict[str, NumberScores]:
+        return {name: each for name, each in self.targets.items() if isinstance(each, NumberScores)}
+
+
+class WearScores(Scores):
+    """Against the simulator's truth. A clear cycle completes its travel, with no part between its ranges."""
+
+    clear_accuracy: Share
+    clear_undetermined: Share
+    clear_error: dict[str, float]
+    coverage: Share
+    stalled_coverage: Share
+    faulty_called_ok: Share
+
+
+def score(answers: Sequence[Answers], labels: np.ndarray) -> SetScores:
     targets = {
         each.target.name: _score_class(each, truth.astype(int))
         if isinstance(each, ClassAnswers)
         else _score_number(each, truth)
         for each, truth in zip(answers, labels.T, strict=True)
     }
-    loss = float(cycle_losses(answers, labels).mean())
-    return {"accuracy": share(wholly_right(answers, labels)), "loss": loss, "targets": targets}
+    loss = cycle_losses(answers, labels).mean()
+    return SetScores(accuracy=Share.of(wholly_right(answers, labels)), loss=loss, targets=targets)
 
 
 def cycle_losses(answers: Sequence[Answers], labels: np.ndarray) -> np.ndarray:
@@ -72,22 +135,19 @@ def _is_covered(answers: NumberAnswers, truth: np.ndarray) -> np.ndarray:
     return (answers.low <= truth) & (truth <= answers.high)
 
 
-def _score_class(answers: ClassAnswers, truth: np.ndarray) -> Score:
-    classes, chosen = answers.target.classes, answers.chosen
+def _score_class(answers: ClassAnswers, truth: np.ndarray) -> ClassScores:
+    classes, healthy, chosen = answers.target.classes, answers.target.healthy_class, answers.chosen
     confusion = np.zeros((len(classes), len(classes)), int)
     np.add.at(confusion, (truth, chosen), 1)
-    result = {
-        "accuracy": share(chosen == truth),
-        "loss": float(_losses(answers, truth).mean()),
-        "calibration_error": _calibration_error(answers.probabilities.max(axis=1), chosen == truth),
-        "recall": {name: share(chosen[truth == n] == n) for n, name in enumerate(classes)},
-        "precision": {name: share(truth[chosen == n] == n) for n, name in enumerate(classes)},
-        "confusion": confusion.tolist(),  # Rows are the truth.
-    }
-    if answers.target.healthy_class:
-        healthy = classes.index(answers.target.healthy_class)
-        result["missed_faults"] = share(chosen[truth != healthy] == healthy)
-    return result
+    return ClassScores(
+        accuracy=Share.of(chosen == truth),
+        loss=_losses(answers, truth).mean(),
+        calibration_error=_calibration_error(answers.probabilities.max(axis=1), chosen == truth),
+        recall={name: Share.of(chosen[truth == n] == n) for n, name in enumerate(classes)},
+        precision={name: Share.of(truth[chosen == n] == n) for n, name in enumerate(classes)},
+        confusion=confusion.tolist(),
+        missed_faults=Share.of(answers.verdicts[truth != classes.index(healthy)] == "ok") if healthy else None,
+    )
 
 
 def _calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
@@ -95,35 +155,40 @@ def _calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
     return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
 
 
-def _score_number(answers: NumberAnswers, truth: np.ndarray) -> Score:
-    """Errors and widths are shares of the target's span."""
-    result = {
-        "accuracy": share(_is_right(answers, truth)),
-        "loss": float(_losses(answers, truth).mean()),
-        "error": float(np.abs(answers.middle - truth).mean()),
-        "width": float((answers.high - answers.low).mean()),
-        "coverage": share(_is_covered(answers, truth)),
-    }
-    if answers.target.limit is not None:
-        faulty = truth > answers.target.to_wear(answers.target.limit)
-        result["undetermined"] = share(answers.verdicts == "undetermined")
-        result["missed_faults"] = share(answers.verdicts[faulty] == "ok")
-    return result
+def _score_number(answers: NumberAnswers, truth: np.ndarray) -> NumberScores:
+    target, verdicts = answers.target, {}
+    if target.limit is not None:
+        of_faults = answers.verdicts[truth > np.float32(target.to_wear(target.limit))]
+        verdicts = {
+            "undetermined": Share.of(answers.verdicts == "undetermined"),
+            "found_faults": Share.of(of_faults == "fault"),
+            "undetermined_faults": Share.of(of_faults == "undetermined"),
+            "missed_faults": Share.of(of_faults == "ok"),
+        }
+    return NumberScores(
+        accuracy=Share.of(_is_right(answers, truth)),
+        loss=_losses(answers, truth).mean(),
+        error=np.abs(answers.middle - truth).mean(),
+        error_in_unit=np.abs(target.from_wear(answers.middle) - target.from_wear(truth.astype(float))).mean(),
+        unit=target.unit,
+        width=(answers.high - answers.low).mean(),
+        coverage=Share.of(_is_covered(answers, truth)),
+        **verdicts,
+    )
 
 
-def score_wear(answers: Sequence[NumberAnswers], labels: np.ndarray, rows: pd.DataFrame) -> Score:
-    """Against the simulator's truth. A clear cycle completes its travel, with no part between its ranges."""
+def score_wear(answers: Sequence[NumberAnswers], labels: np.ndarray, rows: pd.DataFrame) -> WearScores:
     ranges = rows[[f"{each.target.name}_range" for each in answers]].to_numpy()
     stalled = rows["stalled"].to_numpy()
     clear = ~stalled & (ranges != "between").all(axis=1)
     verdicts = np.array([each.verdicts for each in answers]).T
     covered = np.array([_is_covered(each, truth) for each, truth in zip(answers, labels.T, strict=True)]).T
     errors = np.abs(np.array([each.middle for each in answers]).T - labels)[clear].mean(axis=0)
-    return {
-        "clear_accuracy": share(wholly_right(answers, labels)[clear]),
-        "clear_undetermined": share(verdicts[clear] == "undetermined"),
-        "clear_error": {each.target.name: float(error) for each, error in zip(answers, errors, strict=True)},
-        "coverage": share(covered),
-        "stalled_coverage": share(covered[stalled]),
-        "faulty_called_ok": share(verdicts[ranges == "faulty"] == "ok"),
-    }
+    return WearScores(
+        clear_accuracy=Share.of(wholly_right(answers, labels)[clear]),
+        clear_undetermined=Share.of(verdicts[clear] == "undetermined"),
+        clear_error={each.target.name: error for each, error in zip(answers, errors, strict=True)},
+        coverage=Share.of(covered),
+        stalled_coverage=Share.of(covered[stalled]),
+        faulty_called_ok=Share.of(verdicts[ranges == "faulty"] == "ok"),
+    )

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from geardiag.cycles.folds import k_folds
-from geardiag.cycles.ties import tie_cycles
-from geardiag.evaluation.cross_validation import cross_validate
-from geardiag.settings.sections import Baseline, Train
-from geardiag.training.data import TrainingData
+from geardiag.cycles.groups import group_cycles
+from geardiag.evaluation.cross_validation import out_of_fold
+from geardiag.evaluation.scores import score
+from geardiag.inference.answers import decode
+from geardiag.models.data import TrainingData, encode_labels
+from geardiag.models.kind import Kind
 
 FOLDS = 5
 STANDARD_ERRORS = 2
@@ -22,32 +24,42 @@ WIDE_LEAD = 0.05
 def choose_best(losses: Mapping[str, np.ndarray], baseline: str | None, data: TrainingData) -> str:
     """The lowest loss wins, unless its lead over `baseline` is negligible, or is narrow and may be chance.
 
-    Recorded validation cycles are near twins from a few groups, and a network has already picked its epoch on them.
+    Recorded validation cycles are near-duplicates from a few groups, and a network has picked its epoch on them.
     """
     lowest = min(losses, key=lambda name: losses[name].mean())
     if baseline is None:
         return lowest
     lead = losses[baseline] - losses[lowest]
-    units = tie_cycles(data.table, fewest_groups=3).labels[data.validation_positions]
-    is_clear = lead.mean() > NEGLIGIBLE_LEAD and _is_clearly_positive(lead, units)
+    groups = group_cycles(data.table).labels[data.validation_positions]
+    is_clear = lead.mean() > NEGLIGIBLE_LEAD and _is_clearly_positive(lead, groups)
     return lowest if is_clear or lead.mean() > WIDE_LEAD else baseline
 
 
-def rank_of_baseline(recipe: Baseline, data: TrainingData, settings: Train) -> tuple[float, bool]:
-    """Lower is better. Baselines are quick enough to be ranked by their errors over folds of all but the test cycles.
+def best_baseline(baselines: Mapping[str, Kind], data: TrainingData) -> tuple[str, np.ndarray | None]:
+    """The one with the fewest errors over grouped folds of all but the test cycles, and its outputs in those folds.
 
-    Trees win a tie, because a linear model extrapolates wildly on a unit unlike those it knows.
+    A tie goes to one that cannot extrapolate, because others answer wildly for a group unlike those they know.
     """
     known = replace(data, table=data.table.take(np.union1d(data.train_positions, data.validation_positions)))
+    fold_of = k_folds(known.table, FOLDS, fewest_groups=2)  # The test split may have taken the third.
+    by_caution = sorted(baselines, key=lambda name: baselines[name].extrapolates)
+    if len(set(fold_of)) == 1:
+        return by_caution[0], None
+    outputs = {name: out_of_fold(baselines[name], known, fold_of) for name in by_caution}
     uncalibrated = {target.name: 1.0 if target.is_class else 0.0 for target in data.targets}
-    scores = cross_validate(recipe, uncalibrated, known, settings, k_folds(known.table, FOLDS))["targets"]
-    errors = sum(score.get("error", 1 - score["accuracy"]["value"]) for score in scores.values())
-    return round(errors, 9), recipe.architecture != "ExtraTrees"
+
+    def errors(name: str) -> float:
+        scores = score(decode(outputs[name], data.targets, uncalibrated), encode_labels(known.table.rows, data.targets))
+        wrong = sum(1 - float(each.accuracy) for each in scores.classes.values())
+        return round(wrong + sum(each.error for each in scores.numbers.values()), 9)
+
+    best = min(by_caution, key=errors)
+    return best, outputs[best]
 
 
-def _is_clearly_positive(differences: np.ndarray, units: np.ndarray) -> bool:
-    """Whether the mean lies far enough above zero, counting each unit of cycles as one observation."""
-    residuals = pd.Series(differences - differences.mean()).groupby(units).sum()
+def _is_clearly_positive(differences: np.ndarray, groups: np.ndarray) -> bool:
+    """Whether the mean lies far enough above zero, counting each group of cycles as one observation."""
+    residuals = pd.Series(differences - differences.mean()).groupby(groups).sum()
     if len(residuals) < 2:
         return False
     standard_error = residuals.std() * np.sqrt(len(residuals)) / len(differences)

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .task import Target, output_slices
 
-COVERAGE = 0.9
+EDGE = 0.1  # Of the span. Models pull their estimates inwards, so this near an end may mean beyond it.
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,16 @@ class ClassAnswers:
     @property
     def chosen(self) -> np.ndarray:
         return self.probabilities.argmax(axis=1)
+
+    @property
+    def verdicts(self) -> np.ndarray:
+        """By cycle: `ok` or `fault`, or `known` where no class is the healthy one."""
+        if self.target.healthy_class is None:
+            return np.full(len(self.probabilities), "known")
+        return np.where(self.chosen == self.target.classes.index(self.target.healthy_class), "ok", "fault")
+
+    def notes(self, cycle: int) -> list[str]:
+        return []
 
     def to_json(self, cycle: int) -> dict[str, Any]:
         chances = dict(zip(self.target.classes, self.probabilities[cycle].round(6).tolist(), strict=True))
@@ -34,13 +45,31 @@ class NumberAnswers:
     low: np.ndarray
     middle: np.ndarray
     high: np.ndarray
-    hidden: np.ndarray
+    hidden: np.ndarray  # Where the cycle cannot show this number
 
     @property
+    def at_worst_edge(self) -> np.ndarray:
+        return self.target.open_ended & ((self.middle >= 1 - EDGE) | (self.high >= 1))
+
+    @property
+    def at_best_edge(self) -> np.ndarray:
+        return self.target.open_ended & ((self.middle <= EDGE) | (self.low <= 0))
+
+    @cached_property
     def verdicts(self) -> np.ndarray:
+        """By cycle: `ok`, `fault` or `undetermined`, or empty where there is no limit."""
+        if self.target.limit is None:
+            return np.full(len(self.middle), "")
         limit = self.target.to_wear(self.target.limit)
-        conditions = [self.hidden, self.low > limit, self.high <= limit]
-        return np.select(conditions, ["undetermined", "fault", "ok"], "undetermined")
+        fault = (self.low > limit) & ~(self.at_best_edge & (limit < 0))
+        ok = (self.high <= limit) & ~self.at_worst_edge
+        return np.select([self.hidden, fault, ok], ["undetermined", "fault", "ok"], "undetermined")
+
+    def notes(self, cycle: int) -> list[str]:
+        if not (self.at_worst_edge[cycle] or self.at_best_edge[cycle]):
+            return []
+        span = self.target.span_in_words
+        return [f"{self.target.name} is at the edge of what the model learned, {span}, so the truth may lie beyond."]
 
     def to_json(self, cycle: int) -> dict[str, Any]:
         wear = (self.middle[cycle], self.low[cycle], self.high[cycle])
@@ -54,8 +83,17 @@ class NumberAnswers:
 Answers = ClassAnswers | NumberAnswers
 
 
-def decode(outputs: np.ndarray, targets: Sequence[Target], calibration: Mapping[str, float]) -> list[Answers]:
-    """`calibration` holds each class target's temperature, and the margin that each number's interval gains."""
+def decode(
+    outputs: np.ndarray,
+    targets: Sequence[Target],
+    calibration: Mapping[str, float],
+    unfamiliar: np.ndarray | bool = False,
+) -> list[Answers]:
+    """Each target's answers.
+
+    `calibration` holds each class target's temperature, and the margin that each number's interval gains.
+    A number that never saw a fault gives no verdict on the `unfamiliar` cycles, as that is how one would show.
+    """
     blocks = {t: outputs[:, part].astype(np.float64) for t, part in zip(targets, output_slices(targets), strict=True)}
     hiding = {
         target: np.median(block, axis=1) > target.to_wear(target.hides_others_beyond)
@@ -70,9 +108,17 @@ def decode(outputs: np.ndarray, targets: Sequence[Target], calibration: Mapping[
         margin = calibration[target.name]
         low, high = (low - margin).clip(0, middle), (high + margin).clip(middle, 1)
         others = [hides for other, hides in hiding.items() if other != target]
-        return NumberAnswers(target, low, middle, high, np.any([np.zeros(len(low), bool), *others], axis=0))
+        unknown = np.full(len(low), target.saw_no_fault) & unfamiliar
+        return NumberAnswers(target, low, middle, high, np.any([unknown, *others], axis=0))
 
     return [answer(target) for target in targets]
+
+
+def statuses(answers: Sequence[Answers], unfamiliar: np.ndarray) -> np.ndarray:
+    """By cycle, the one word to act on: the gravest of its verdicts."""
+    verdicts, by_gravity = np.array([each.verdicts for each in answers]), ["fault", "undetermined", "known", "ok"]
+    given = [(verdicts == verdict).any(axis=0) for verdict in by_gravity]
+    return np.select([unfamiliar, *given], ["unfamiliar", *by_gravity], "known")
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:

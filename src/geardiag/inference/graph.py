@@ -1,7 +1,6 @@
-"""A fitted network or baseline, run by ONNX Runtime."""
+"""A fitted model of any kind, run by ONNX Runtime."""
 
 import os
-from pathlib import Path
 
 import numpy as np
 
@@ -16,11 +15,16 @@ CYCLES_AT_ONCE = 32
 
 
 class Graph:
-    def __init__(self, path: Path, segments: int | None) -> None:
+    """From framed cycles to raw outputs. With `segments`, the graph reads their statistics and not their samples."""
+
+    def __init__(self, graph: bytes, segments: int | None) -> None:
         options = onnxruntime.SessionOptions()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # Leave idle cores idle.
-        self._session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
-        self._segments = segments
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._graph, self._segments = graph, segments
+
+    def __reduce__(self) -> tuple[type, tuple[bytes, int | None]]:
+        return Graph, (self._graph, self._segments)  # A session cannot be copied, and scikit-learn copies estimators.
 
     def __call__(self, framed: np.ndarray) -> np.ndarray:
         starts = range(0, len(framed), CYCLES_AT_ONCE)

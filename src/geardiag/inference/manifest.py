@@ -8,7 +8,7 @@ from typing import Self
 from .task import Channel, Target
 from .window import Window
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # The files of a model's folder
 MANIFEST = "manifest.json"
@@ -16,6 +16,8 @@ GRAPH = "model.onnx"
 NOVELTY = "novelty.npz"
 HEALTHY_BAND = "healthy_band.npy"
 LEARNED_FROM = "learned_from.txt"
+SPLITS = "splits.json"
+PACKAGE_FILES = (MANIFEST, GRAPH, NOVELTY, HEALTHY_BAND, LEARNED_FROM, SPLITS)
 
 
 class RefusedError(ValueError):
@@ -37,7 +39,7 @@ class Manifest:
     format: int = FORMAT_VERSION
 
     def save(self, folder: Path) -> None:
-        (folder / MANIFEST).write_text(json.dumps(asdict(self), indent=2), encoding="utf-8")
+        (folder / MANIFEST).write_bytes(json.dumps(asdict(self), indent=2).encode())
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .answers import Answers, decode
+from .answers import Answers, decode, statuses
 from .graph import Graph
 from .manifest import GRAPH, HEALTHY_BAND, LEARNED_FROM, NOVELTY, Manifest, RefusedError
 from .novelty import Novelty
@@ -15,21 +15,16 @@ LARGEST_VALUE = 1e15  # Its square still fits a float32.
 
 
 class Model:
+    """All of a model's folder, in memory."""
+
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
         self.manifest = Manifest.load(folder)
-        self.graph = Graph(folder / GRAPH, self.manifest.segments)
+        self.graph = Graph((folder / GRAPH).read_bytes(), self.manifest.segments)
         self.novelty = Novelty.load(folder / NOVELTY)
-
-    @property
-    def learned_from(self) -> set[str]:
-        """The hashes of the cycles that it was trained, chosen or calibrated on, and of recorded ones' names."""
-        return set((self.folder / LEARNED_FROM).read_text().split())
-
-    @property
-    def healthy_band(self) -> np.ndarray:
-        """The 5th, 50th and 95th percentile of its healthy training cycles, as (3, channels, samples)."""
-        return np.load(self.folder / HEALTHY_BAND)
+        # The hashes of the cycles that it was trained, chosen or calibrated on, and of recorded ones' names
+        self.learned_from = set((folder / LEARNED_FROM).read_text().split())
+        # The 5th, 50th and 95th percentile of its healthy training cycles, as (3, channels, samples)
+        self.healthy_band: np.ndarray = np.load(folder / HEALTHY_BAND)
 
     def stack(self, columns: Mapping[str, Any]) -> np.ndarray:
         """One cycle from a sequence of numbers for each channel, whose names may be in any case."""
@@ -48,9 +43,9 @@ class Model:
         if cycle.ndim != 2 or len(cycle) != len(channels):
             raise RefusedError(f"A cycle needs a list of numbers for each of {len(channels)} channels.")
         if not window.shortest <= cycle.shape[1] <= window.longest:
-            fault = "too short" if cycle.shape[1] < window.shortest else "too long"
+            problem = "too short" if cycle.shape[1] < window.shortest else "too long"
             raise RefusedError(
-                f"The cycle is {fault}: its length is {self._duration(cycle.shape[1])}, and this model "
+                f"The cycle is {problem}: its length is {self._duration(cycle.shape[1])}, and this model "
                 f"judges {self._duration(window.shortest)} to {self._duration(window.longest)}."
             )
         for channel, sample in np.argwhere(~(np.abs(cycle) < LARGEST_VALUE))[:1]:
@@ -60,23 +55,25 @@ class Model:
     def frame(self, cycle: np.ndarray) -> np.ndarray:
         return self.manifest.window.frame(cycle[None].astype(np.float32), np.array([cycle.shape[1]]))[0]
 
-    def answer(self, framed: np.ndarray) -> list[Answers]:
-        return decode(self.graph(framed), self.manifest.targets, self.manifest.calibration)
+    def answer(self, framed: np.ndarray) -> tuple[list[Answers], np.ndarray]:
+        """Each target's answers, and by cycle whether it is unfamiliar."""
+        unfamiliar = self.novelty.flags(framed)
+        return decode(self.graph(framed), self.manifest.targets, self.manifest.calibration, unfamiliar), unfamiliar
 
     def diagnose(self, cycles: Sequence[np.ndarray]) -> list[dict[str, Any]]:
+        """The answer for each (channels, samples) array, as `geardiag diagnose --json` prints it."""
         for cycle in cycles:
             self.check(cycle)
-        window = self.manifest.window
-        framed = np.stack([self.frame(cycle) for cycle in cycles])
-        answers = self.answer(framed)
-        strange = ~(self.novelty.score(framed) <= self.novelty.threshold)
+        answers, unfamiliar = self.answer(np.stack([self.frame(cycle) for cycle in cycles]))
+        unfamiliar |= [self.manifest.window.outlasts(cycle.shape[1]) for cycle in cycles]
         return [
             {
-                "unfamiliar": bool(strange[i]) or window.outlasts(cycle.shape[1]),
+                "status": status,
+                "unfamiliar": status == "unfamiliar",
                 "targets": {each.target.name: each.to_json(i) for each in answers},
-                "notes": self._length_notes(cycle.shape[1]),
+                "notes": [*(note for each in answers for note in each.notes(i)), *self._length_notes(cycle.shape[1])],
             }
-            for i, cycle in enumerate(cycles)
+            for i, (cycle, status) in enumerate(zip(cycles, statuses(answers, unfamiliar).tolist(), strict=True))
         ]
 
     def _length_notes(self, samples: int) -> list[str]:

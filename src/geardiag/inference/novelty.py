@@ -58,6 +58,10 @@ class Novelty:
         """One number for each of (cycles, channels, samples). Past `threshold` a cycle is unfamiliar."""
         return self.combine(self.signs(signals))
 
+    def flags(self, signals: np.ndarray) -> np.ndarray:
+        """By cycle, whether it is unfamiliar. So is one whose score is not a number."""
+        return ~(self.score(signals) <= self.threshold)
+
     def combine(self, signs: np.ndarray) -> np.ndarray:
         return np.linalg.norm(signs / self.limits, axis=-1)
 

@@ -1,9 +1,11 @@
 """What a model reads and what it answers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import accumulate, pairwise
 from typing import Any, Self
+
+COVERAGE = 0.9  # Of a number's interval
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Target:
     worst: float | None = None
     limit: float | None = None
     hides_others_beyond: float | None = None  # Past this, the other numbers leave no trace.
+    open_ended: bool = False  # Whether the span is only that of the training labels, so that a truth may lie beyond it
 
     @property
     def is_class(self) -> bool:
@@ -47,6 +50,20 @@ class Target:
     def from_wear(self, wear: Any) -> Any:
         assert self.best is not None and self.worst is not None
         return self.best + wear * (self.worst - self.best)
+
+    @property
+    def span_in_words(self) -> str:
+        low, high = sorted(self.from_wear(end) for end in (0, 1))
+        return f"{low:g} to {high:g} {self.unit or ''}".strip()
+
+    @property
+    def saw_no_fault(self) -> bool:
+        """Whether its limit lies beyond every label that was learned."""
+        return self.open_ended and self.limit is not None and self.to_wear(self.limit) >= 1
+
+    def to_json(self) -> dict[str, Any]:
+        """Its fields. A cycle table's targets are never open-ended, and its format has no such field."""
+        return {name: value for name, value in asdict(self).items() if name != "open_ended" or value}
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:

@@ -7,8 +7,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from geardiag.networks.convolution import FastConv1d
-from geardiag.settings.shapes import Shape, choose_shape
+from geardiag.networks.shapes import Shape
 
+PAPER_LENGTH = 3201
+PAPER_DEPTH = 6
+NARROWEST_SCALED_KERNEL = 8
 FILTERS = (4, 16, 16, 32, 32)  # Before the last layer. A deeper network repeats the last of these.
 DENSE_UNITS = 256
 DROPOUT_AFTER_POOLS = (2, 4, 5)
@@ -36,7 +39,7 @@ class CNN(_ConvolutionsThenDense):
     def __init__(
         self, channels: int, length: int, outputs: int, kernel_size: int | None = None, depth: int | None = None
     ) -> None:
-        shape = choose_shape("CNN", length, kernel_size, 1, depth)
+        shape = self.shape_for(length, kernel_size, depth)
         layers: list[nn.Module] = []
         for number, (width, filters) in enumerate(_widths(channels, shape.depth, last=64), start=1):
             kernel = shape.kernel_size if number == 1 else 3
@@ -44,6 +47,14 @@ class CNN(_ConvolutionsThenDense):
             if number in DROPOUT_AFTER_POOLS:
                 layers.append(nn.Dropout(0.2))
         super().__init__(shape, layers, 64 * (length >> shape.depth), outputs)
+
+    @staticmethod
+    def shape_for(length: int, kernel_size: int | None, depth: int | None) -> Shape:
+        scaled = max(3, round(50 * length / PAPER_LENGTH))
+        shape = Shape(kernel_size or scaled, 1, depth or max(1, min(PAPER_DEPTH, length.bit_length() - 4)))
+        if length >> shape.depth == 0:
+            raise shape.refusal(length, "its pools leave no samples")
+        return shape
 
 
 class DDCNN(_ConvolutionsThenDense):
@@ -58,8 +69,12 @@ class DDCNN(_ConvolutionsThenDense):
         dilation_growth: int = 2,
         depth: int | None = None,
     ) -> None:
-        shape = choose_shape("DDCNN", length, kernel_size, dilation_growth, depth)
+        shape = self.shape_for(length, kernel_size, dilation_growth, depth)
         super().__init__(shape, _dilated_layers(channels, shape, last=1, padded=True), length, outputs)
+
+    @staticmethod
+    def shape_for(length: int, kernel_size: int | None, dilation_growth: int, depth: int | None) -> Shape:
+        return _scaled_shape(40, length, kernel_size, dilation_growth, depth).padded_over(length, length)
 
 
 class DDCNN2(_ConvolutionsThenDense):
@@ -74,9 +89,16 @@ class DDCNN2(_ConvolutionsThenDense):
         dilation_growth: int = 2,
         depth: int | None = None,
     ) -> None:
-        shape = choose_shape("DDCNN2", length, kernel_size, dilation_growth, depth)
+        shape = self.shape_for(length, kernel_size, dilation_growth, depth)
         remaining = length - shape.receptive_fields[-1] + 1
         super().__init__(shape, _dilated_layers(channels, shape, last=64, padded=False), 64 * remaining, outputs)
+
+    @staticmethod
+    def shape_for(length: int, kernel_size: int | None, dilation_growth: int, depth: int | None) -> Shape:
+        shape = _scaled_shape(51, length, kernel_size, dilation_growth, depth)
+        if (field := shape.receptive_fields[-1]) > length:
+            raise shape.refusal(length, f"it is unpadded, and its receptive field is {field} samples")
+        return shape
 
 
 class _HalvingPool(nn.Module):
@@ -84,6 +106,18 @@ class _HalvingPool(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return functional.max_pool2d(x.unsqueeze(2), (1, 2)).squeeze(2)
+
+
+def _scaled_shape(paper_kernel: int, length: int, kernel_size: int | None, growth: int, depth: int | None) -> Shape:
+    """Fill in what is left open, so that the receptive field covers the paper's share of the cycle."""
+    reach = (paper_kernel - 1) * (2**PAPER_DEPTH - 1) * length // PAPER_LENGTH
+
+    def kernel_for(layers: int) -> int:
+        return 1 + reach // sum(growth**layer for layer in range(layers))
+
+    wide_enough = [n for n in range(1, PAPER_DEPTH + 1) if kernel_for(n) >= NARROWEST_SCALED_KERNEL]
+    depth = depth or max(wide_enough, default=1)
+    return Shape(kernel_size or max(2, kernel_for(depth)), growth, depth)
 
 
 def _widths(channels: int, depth: int, last: int) -> list[tuple[int, int]]:

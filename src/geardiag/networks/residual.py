@@ -3,7 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from geardiag.settings.shapes import choose_shape, stem_stride
+from geardiag.networks.shapes import Shape
+
+POSITIONS = 400  # What the stem reduces a long cycle to
 
 
 class ResidualNet(nn.Module):
@@ -23,17 +25,28 @@ class ResidualNet(nn.Module):
         width: int = 32,
     ) -> None:
         super().__init__()
-        self.shape = choose_shape("ResidualNet", length, kernel_size, dilation_growth, depth)
-        stride = stem_stride(length)
+        self.shape = self.shape_for(length, kernel_size, dilation_growth, depth)
+        stride = _stem_stride(length)
         self.stem = _layer(channels, width, 2 * stride + 1, stride=stride)
         self.blocks = nn.ModuleList(_layer(width, width, self.shape.kernel_size, d) for d in self.shape.dilations)
         self.head = nn.Sequential(nn.Linear(2 * width, 2 * width), nn.ReLU(), nn.Linear(2 * width, outputs))
 
+    @staticmethod
+    def shape_for(length: int, kernel_size: int | None, dilation_growth: int, depth: int | None) -> Shape:
+        shape = Shape(kernel_size or 5, dilation_growth, depth or min(5, length.bit_length() - 2))
+        return shape.padded_over(length // _stem_stride(length), length)
+
     def forward(self, x: Tensor) -> Tensor:
-        x = self.stem(x.unsqueeze(2).contiguous(memory_format=torch.channels_last))
+        # On Apple's GPUs, batch norm gets the gradients of channels-last tensors wrong.
+        layout = torch.channels_last if x.device.type == "cpu" else torch.contiguous_format
+        x = self.stem(x.unsqueeze(2).contiguous(memory_format=layout))
         for block in self.blocks:
             x = x + block(x)[..., : x.shape[3]]
         return self.head(torch.cat([x.mean((2, 3)), x.amax((2, 3))], dim=1))
+
+
+def _stem_stride(length: int) -> int:
+    return max(1, round(length / POSITIONS))
 
 
 def _layer(channels: int, filters: int, kernel: int, dilation: int = 1, stride: int = 1) -> nn.Module:

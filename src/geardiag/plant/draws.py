@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from geardiag.errors import InputError
-from geardiag.plant.parameters import CHANNELS, Plant, SensorErrors
+from geardiag.plant.parameters import Plant
 from geardiag.plant.quantities import FAULT_PARAMETERS
+from geardiag.plant.variation import SensorErrors
 
 MOST_FAULTS_AT_ONCE = 3
-FULL_SCALE = np.array([[channel.full_scale] for channel in CHANNELS])
 
 
 def generator(seed: int, *key: int) -> np.random.Generator:
@@ -39,17 +39,20 @@ def draw_gear(
 
 def _draw_healthy(plant: Plant, name: str, rng: np.random.Generator) -> dict[str, float]:
     regime = plant.regime(name)
-    values = {key: plant.nominal[key] + rng.uniform(-width, width) for key, width in regime.half_widths.items()}
+    scattered = {key: plant.nominal[key] + rng.uniform(*offsets) for key, offsets in regime.scatter.items()}
+    values = {}
     if regime.viscosity:
         values["oil.viscosity"] = float(np.exp(rng.uniform(*np.log(regime.viscosity))))
     if regime.others_vary:
         values |= {FAULT_PARAMETERS[part.name]: rng.uniform(*part.healthy) for part in plant.paper_faults.values()}
-    return values
+    return values | scattered
 
 
-def draw_readings(signals: np.ndarray, errors: SensorErrors, rng: np.random.Generator) -> np.ndarray:
+def draw_readings(
+    signals: np.ndarray, full_scale: np.ndarray, errors: SensorErrors, rng: np.random.Generator
+) -> np.ndarray:
     """What the sensors report. They do not saturate at full scale."""
-    gain = rng.normal(1, errors.gain, FULL_SCALE.shape)
-    offset = rng.normal(0, errors.offset, FULL_SCALE.shape)
+    gain = rng.normal(1, errors.gain, full_scale.shape)
+    offset = rng.normal(0, errors.offset, full_scale.shape)
     noise = rng.normal(0, errors.noise, signals.shape)
-    return (gain * signals + FULL_SCALE * (offset + noise)).astype(np.float32)
+    return (gain * signals + full_scale * (offset + noise)).astype(np.float32)

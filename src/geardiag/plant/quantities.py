@@ -2,10 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 
 BAR = 1e5
 LITRES_A_MINUTE = 1e-3 / 60
-DURATION = 32.0
+LONGEST_CYCLE = 3600.0  # s
+
+CHANNEL_UNITS = {"displacement": "m", "system_pressure": "bar", "right_pressure": "bar", "left_pressure": "bar"}
 
 TO_SI = {
     "1": 1.0,
@@ -39,6 +42,18 @@ class Quantity:
 
     def allows(self, value: float) -> bool:
         return math.isfinite(value) and value <= self.most and (value >= 0 if self.may_be_zero else value > 0)
+
+    def number(self, value: object) -> float:
+        """The value, or a ValueError unless it is a number that this quantity allows."""
+        if isinstance(value, bool) or not isinstance(value, Real) or not self.allows(float(value)):
+            raise ValueError(f"must be a number {self.rule}, not {value!r}")
+        return float(value)
+
+    def interval(self, ends: object) -> tuple[float, float]:
+        """The same for [low, high]."""
+        if not isinstance(ends, list) or len(ends) != 2 or self.number(ends[0]) > self.number(ends[1]):
+            raise ValueError(f"must be [low, high], not {ends!r}")
+        return float(ends[0]), float(ends[1])
 
     @property
     def rule(self) -> str:
@@ -83,7 +98,7 @@ SECTIONS = {
         "rated_drop": Quantity("bar"),
         "overlap": Quantity("%", 50),
         "opening": _or_zero("%", 100),
-        "seizure_time": _or_zero("s", DURATION),
+        "seizure_time": _or_zero("s", LONGEST_CYCLE),
     },
     "unlock": {
         "piston_diameter": Quantity("mm"),
@@ -117,13 +132,24 @@ SECTIONS = {
         "drag": _or_zero("kN"),
     },
     "selector": {
-        "up_time": Quantity("s", DURATION),
-        "neutral_time": Quantity("s", DURATION),
-        "down_time": Quantity("s", DURATION),
+        "up_time": Quantity("s", LONGEST_CYCLE),
+        "neutral_time": Quantity("s", LONGEST_CYCLE),
+        "down_time": Quantity("s", LONGEST_CYCLE),
     },
     "manual": {"retraction_time": Quantity("s"), "extension_time": Quantity("s"), "allowance": Quantity("s")},
+    "cycle": {"duration": Quantity("s", LONGEST_CYCLE), "rate": Quantity("Hz")},
+    "sensors": {name: Quantity(unit) for name, unit in CHANNEL_UNITS.items()},
 }
 QUANTITIES = {f"{section}.{key}": each for section, keys in SECTIONS.items() for key, each in keys.items()}
+
+# What gear.toml may leave out
+DEFAULTS = {
+    "valve.seizure_time": LONGEST_CYCLE,
+    "cycle.duration": 32.0,
+    "cycle.rate": 100.0,
+    **{f"sensors.{name}": 207.0 for name in CHANNEL_UNITS},
+    "sensors.displacement": 0.2761,
+}
 
 COMMAND_TIMES = ("selector.up_time", "selector.neutral_time", "selector.down_time")
 SMALLER_AND_LARGER = (
@@ -131,6 +157,7 @@ SMALLER_AND_LARGER = (
     ("unlock.rod_diameter", "unlock.piston_diameter"),
     ("selector.up_time", "selector.neutral_time"),
     ("selector.neutral_time", "selector.down_time"),
+    ("selector.down_time", "cycle.duration"),
 )
 
 # The one parameter that each fault sets. The first five are in the paper's order.

@@ -11,9 +11,10 @@ import numpy as np
 
 from geardiag.errors import InputError, SimulationError
 from geardiag.plant.draws import draw_faults, draw_gear, draw_readings, generator
-from geardiag.plant.parameters import CHANNELS, SAMPLES, Plant, SensorErrors
+from geardiag.plant.parameters import Plant
 from geardiag.plant.quantities import DIAGNOSED_FAULTS, FAULT_PARAMETERS, QUANTITIES
 from geardiag.plant.trajectory import is_late, trajectory, travel_times, true_signals
+from geardiag.plant.variation import SensorErrors
 
 Truth = dict[str, float | bool | str]
 
@@ -21,7 +22,7 @@ Truth = dict[str, float | bool | str]
 @dataclass(frozen=True)
 class Cycle:
     signals: np.ndarray  # float32 (channels, samples), as the sensors report
-    magnitudes: dict[str, float]  # the true value for each of the five faults
+    magnitudes: dict[str, float]  # the true value for each diagnosed fault
     retraction_time: float  # seconds from the command; infinite if the travel never completes
     extension_time: float
     late: bool
@@ -73,7 +74,7 @@ def simulate_set(
         label: Truth = {"condition": _condition(plant, regime, faults)} if labelled else {}
         return cycle.signals, label | cycle.truth
 
-    return gather(simulate, count, workers, on_progress)
+    return gather(plant, simulate, count, workers, on_progress)
 
 
 def run_cycle(plant: Plant, faults: Mapping[str, float], regime: str | None, rng: np.random.Generator) -> Cycle:
@@ -85,10 +86,13 @@ def run_cycle(plant: Plant, faults: Mapping[str, float], regime: str | None, rng
     times = travel_times(values, signals[0])
     sensors = SensorErrors() if regime is None else plant.regime(regime).sensors
     magnitudes = {name: values[parameter] for name, parameter in DIAGNOSED_FAULTS.items()}
-    return Cycle(draw_readings(signals, sensors, rng), magnitudes, *times, late=is_late(values, *times))
+    return Cycle(
+        draw_readings(signals, plant.full_scale, sensors, rng), magnitudes, *times, late=is_late(values, *times)
+    )
 
 
 def gather(
+    plant: Plant,
     simulate: Callable[[int], tuple[np.ndarray, Truth]],
     count: int,
     workers: int | None = None,
@@ -99,7 +103,7 @@ def gather(
         raise InputError(f"The number of cycles must be at least 1, not {count}.")
     if workers is not None and workers < 1:
         raise InputError(f"The number of workers must be at least 1, not {workers}.")
-    signals = np.empty((count, len(CHANNELS), SAMPLES), np.float32)
+    signals = np.empty((count, len(plant.channels), len(plant.times)), np.float32)
 
     def fill(index: int) -> Truth:
         signals[index], truth = simulate(index)
@@ -121,9 +125,10 @@ def _check_faults(faults: Mapping[str, float]) -> None:
     for name, magnitude in faults.items():
         if name not in FAULT_PARAMETERS:
             raise InputError(f"Unknown fault {name!r}. The faults are {', '.join(FAULT_PARAMETERS)}.")
-        quantity = QUANTITIES[FAULT_PARAMETERS[name]]
-        if not quantity.allows(magnitude):
-            raise InputError(f"{name} must be {quantity.rule}, not {magnitude:g}.")
+        try:
+            QUANTITIES[FAULT_PARAMETERS[name]].number(magnitude)
+        except ValueError as error:
+            raise InputError(f"{name} {error}.") from error
 
 
 def _condition(plant: Plant, regime: str, faults: Mapping[str, float]) -> str:

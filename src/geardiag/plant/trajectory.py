@@ -1,6 +1,5 @@
 """One gear's true states over a cycle, and what they say of its travel."""
 
-import hashlib
 import math
 from collections.abc import Callable, Mapping
 from itertools import pairwise
@@ -10,35 +9,37 @@ import numpy as np
 from numba import njit
 
 from geardiag.errors import SimulationError
-from geardiag.plant import circuit, components, quantities, rosenbrock
+from geardiag.files import digest_folder
+from geardiag.plant import circuit, rosenbrock
 from geardiag.plant.circuit import LEFT, POSITION, RIGHT, STATES, SYSTEM
 from geardiag.plant.components import Gear
-from geardiag.plant.parameters import RATE, SAMPLES
-from geardiag.plant.quantities import BAR, DURATION
+from geardiag.plant.parameters import sample_times
+from geardiag.plant.quantities import BAR, TO_SI
 
-TIMES = np.arange(SAMPLES) / RATE
 TOLERANCE = 1e-5
 ARRIVAL_GAP = 1e-3  # m short of the stop, where a travel counts as complete
 
 # (gear, command, state at time 0, times) -> the state at each time
 Solver = Callable[[Gear, float, np.ndarray, np.ndarray], np.ndarray]
 
+METHOD = rosenbrock.rodas(circuit.derivatives, circuit.SMALL)
+
 
 def _cached_kernel() -> Callable[..., float]:
     """Numba's cache watches one file and a function's closure, so the other sources go into the closure."""
-    modules = (quantities, components, circuit, rosenbrock)
-    sources = hashlib.sha256(b"".join(Path(str(module.__file__)).read_bytes() for module in modules)).hexdigest()
+    sources = digest_folder(Path(__file__).parent, "*.py")
 
     @njit(cache=True, nogil=True)
     def kernel(
         gear: Gear, command: float, y: np.ndarray, times: np.ndarray, tolerance: float, out: np.ndarray
     ) -> float:
         _ = sources
-        return rosenbrock.integrate(gear, command, y, times, tolerance, out)
+        return _uncached(gear, command, y, times, tolerance, out)
 
     return kernel
 
 
+_uncached = METHOD.integrate
 _integrate = _cached_kernel()
 
 
@@ -53,13 +54,13 @@ def rodas(gear: Gear, command: float, y: np.ndarray, times: np.ndarray) -> np.nd
 
 def trajectory(values: Mapping[str, float], solver: Solver = rodas) -> np.ndarray:
     """The states at every sample, (samples, states). The solver restarts at each command."""
-    gear = circuit.gear_record(values)
+    gear, sampled = circuit.gear_record(values), sample_times(values)
     y = circuit.initial_state(gear)
-    states = np.tile(y, (SAMPLES, 1))
-    for (start, command), (end, _) in pairwise([*_commands(gear), (DURATION, 0.0)]):
+    states = np.tile(y, (len(sampled), 1))
+    for (start, command), (end, _) in pairwise([*_commands(gear), (sampled[-1], 0.0)]):
         if end > start:
-            inside = slice(*np.searchsorted(TIMES, (start, end), side="right"))
-            times, rows = np.unique(np.append(TIMES[inside], end) - start, return_inverse=True)
+            inside = slice(*np.searchsorted(sampled, (start, end), side="right"))
+            times, rows = np.unique(np.append(sampled[inside], end) - start, return_inverse=True)
             solved = solver(gear, command, y, times)
             states[inside], y = solved[rows[:-1]], solved[-1]
     return states
@@ -75,21 +76,23 @@ def true_signals(states: np.ndarray) -> np.ndarray:
     return np.stack([states[:, POSITION], states[:, SYSTEM] / BAR, states[:, RIGHT] / BAR, states[:, LEFT] / BAR])
 
 
-def travel_times(values: Mapping[str, float], position: np.ndarray) -> tuple[float, float]:
-    """Seconds from each command to arrival. A gear that never came up has no extension to time either."""
-    stroke = values["cylinder.stroke"] * quantities.TO_SI["mm"]
-    retraction = _time_to_close(stroke - position, values["selector.up_time"])
-    if math.isinf(retraction):
-        return math.inf, math.inf
-    return retraction, _time_to_close(position, values["selector.down_time"])
+def travel_times(values: Mapping[str, float], position: np.ndarray | None = None) -> tuple[float, float]:
+    """Seconds from each command to arrival, or infinity. A gear that never came up has no extension to time.
 
+    The gear is simulated unless its `position` at each sample is given.
+    """
+    position = trajectory(values)[:, POSITION] if position is None else position
+    times, stroke = sample_times(values), values["cylinder.stroke"] * TO_SI["mm"]
 
-def _time_to_close(gap: np.ndarray, command_time: float) -> float:
-    arriving = (gap[:-1] > ARRIVAL_GAP) & (gap[1:] <= ARRIVAL_GAP) & (TIMES[1:] > command_time)
-    if not arriving.any():
-        return math.inf
-    i = arriving.argmax()
-    return float(TIMES[i] + (gap[i] - ARRIVAL_GAP) / (gap[i] - gap[i + 1]) / RATE - command_time)
+    def time_to_close(gap: np.ndarray, command_time: float) -> float:
+        arriving = (gap[:-1] > ARRIVAL_GAP) & (gap[1:] <= ARRIVAL_GAP) & (times[1:] > command_time)
+        if not arriving.any():
+            return math.inf
+        i = arriving.argmax()
+        return float(times[i] + (gap[i] - ARRIVAL_GAP) / (gap[i] - gap[i + 1]) / values["cycle.rate"] - command_time)
+
+    retraction = time_to_close(stroke - position, values["selector.up_time"])
+    return retraction, math.inf if math.isinf(retraction) else time_to_close(position, values["selector.down_time"])
 
 
 def is_late(values: Mapping[str, float], retraction: float, extension: float) -> bool:

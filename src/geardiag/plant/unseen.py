@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from geardiag.errors import InputError
-from geardiag.plant.draws import FULL_SCALE, generator
-from geardiag.plant.parameters import CHANNELS, RATE, SAMPLES, Plant
-from geardiag.plant.quantities import DELAYING_FAULTS, UNSEEN_FAULTS
+from geardiag.plant.draws import generator
+from geardiag.plant.parameters import Plant
+from geardiag.plant.quantities import CHANNEL_UNITS, DELAYING_FAULTS, UNSEEN_FAULTS
 from geardiag.plant.simulation import CycleSet, Truth, gather, run_cycle
 
 HYDRAULIC_KINDS = tuple(UNSEEN_FAULTS)
@@ -16,7 +16,7 @@ SENSOR_KINDS = ("dead_sensor", "stuck_sensor", "swapped_sensors", "misscaled_sen
 UNSEEN_KINDS = HYDRAULIC_KINDS + SENSOR_KINDS
 NEVER_DELAYING_KINDS = tuple(kind for kind in UNSEEN_KINDS if kind not in DELAYING_FAULTS)
 
-_PRESSURES = [index for index, channel in enumerate(CHANNELS) if channel.unit == "bar"]
+_PRESSURES = [index for index, unit in enumerate(CHANNEL_UNITS.values()) if unit == "bar"]
 
 
 def simulate_unseen(
@@ -43,10 +43,10 @@ def simulate_unseen(
         cycle = run_cycle(plant, {kind: magnitude} if kind in HYDRAULIC_KINDS else {}, regime, rng)
         truth: Truth = {"condition": kind, "magnitude": magnitude, **cycle.truth}
         if kind in SENSOR_KINDS:
-            truth["channel"] = _break_sensor(cycle.signals, kind, magnitude, noise, rng)
+            truth["channel"] = _break_sensor(plant, cycle.signals, kind, magnitude, noise, rng)
         return cycle.signals, truth
 
-    return gather(simulate, count, workers, on_progress)
+    return gather(plant, simulate, count, workers, on_progress)
 
 
 def _draw_magnitude(plant: Plant, kind: str, rng: np.random.Generator) -> float:
@@ -57,18 +57,20 @@ def _draw_magnitude(plant: Plant, kind: str, rng: np.random.Generator) -> float:
     return 1 / magnitude if kind == "misscaled_sensor" and rng.random() < 0.5 else magnitude
 
 
-def _break_sensor(signals: np.ndarray, kind: str, magnitude: float, noise: float, rng: np.random.Generator) -> str:
+def _break_sensor(
+    plant: Plant, signals: np.ndarray, kind: str, magnitude: float, noise: float, rng: np.random.Generator
+) -> str:
     """Spoil a random pressure channel or pair in place, and name it."""
     channel, other = rng.choice(_PRESSURES, 2, replace=False)
     match kind:
         case "dead_sensor":
-            signals[channel] = rng.normal(0, noise * FULL_SCALE[channel], SAMPLES)
+            signals[channel] = rng.normal(0, noise * plant.full_scale[channel], signals.shape[1])
         case "stuck_sensor":
-            frozen = int(magnitude * RATE)
+            frozen = int(magnitude * plant.rate)
             signals[channel, frozen:] = signals[channel, frozen]
         case "misscaled_sensor":
             signals[channel] *= magnitude
         case "swapped_sensors":
             signals[[channel, other]] = signals[[other, channel]]
-            return "+".join(CHANNELS[index].name for index in sorted((channel, other)))
-    return CHANNELS[channel].name
+            return "+".join(plant.channels[index].name for index in sorted((channel, other)))
+    return plant.channels[channel].name

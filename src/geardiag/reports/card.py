@@ -1,28 +1,30 @@
 """The model card: what a model is, how well it does, where it stops, and how to build it again."""
 
-import hashlib
 import platform
+from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from geardiag.evaluation.scores import Score
-from geardiag.inference.manifest import GRAPH, Manifest
-from geardiag.reports.wording import SET_NAMES, markdown_table, markdown_text, with_interval
+from geardiag.evaluation.results import ModelScores, Results
+from geardiag.files import sha256
+from geardiag.inference.manifest import GRAPH, SPLITS, Manifest
+from geardiag.models.candidate import Candidate, Record
+from geardiag.reports.wording import SET_NAMES, in_unit, markdown_table, markdown_text, with_interval
+from geardiag.settings import layout
 from geardiag.tracking.lineage import COMMIT, DIRTY
-from geardiag.training.candidate import Candidate
 
 
-def model_card(candidate: Candidate, package: Path, scores: Score, split_method: str) -> str:
-    manifest = Manifest.load(package)
+def model_card(candidate: Candidate, package: Path, results: Results) -> str:
+    manifest, record = Manifest.load(package), candidate.record
     sections = {
         "Limits": "\n".join(f"- {markdown_text(limit)}" for limit in _limits(manifest)),
-        "Scores": _scores(scores),
-        "Rebuild": _rebuild(candidate, package),
-        "Data and settings": f"Split {split_method}.\n\n"
-        + markdown_text(", ".join(f"{name} {value}" for name, value in candidate.parameters.items())),
+        "Scores": "\n\n".join(_score_tables(results.models[candidate.name])),
+        "Rebuild": _rebuild(record, package),
+        "Data and settings": f"Split {results.split}.\n\n"
+        + markdown_text(", ".join(f"{name} {value}" for name, value in record.parameters.items())),
     }
     body = "\n\n".join(f"#### {title}\n\n{text}" for title, text in sections.items())
     targets = markdown_text(", ".join(target.name for target in manifest.targets))
-    return f"**{manifest.architecture}** for {targets}\n\n{body}\n"
+    return f"**{markdown_text(manifest.architecture)}** for {targets}\n\n{body}\n"
 
 
 def _limits(manifest: Manifest) -> list[str]:
@@ -30,30 +32,48 @@ def _limits(manifest: Manifest) -> list[str]:
     rate = f" at {manifest.rate:g} Hz" if manifest.rate else ""
     return [
         *manifest.caveats,
+        *(
+            f"It learned {target.name} from {target.span_in_words}, and gives no estimate beyond that."
+            + (f" It has seen no cycle past the limit of {target.limit:g}." if target.saw_no_fault else "")
+            for target in manifest.targets
+            if target.open_ended
+        ),
         f"It needs {channels}, with {manifest.window.shortest:,} to {manifest.window.longest:,} samples{rate}.",
         "Do not rely on its answer for a cycle that it calls unfamiliar.",
     ]
 
 
-def _scores(scores: Score) -> str:
-    rows: list[list[object]] = [
-        [title, target, with_interval(result["accuracy"])]
-        for name, title in SET_NAMES.items()
-        for target, result in scores.get(name, {"targets": {}})["targets"].items()
-    ]
-    return markdown_table(["Cycles", "Target", "Accuracy (count; 95% interval)"], rows)
+def _score_tables(scores: ModelScores) -> Iterator[str]:
+    sets = {SET_NAMES[name]: each for name, each in scores.sets.items()}
+    if scores.final.classes:
+        rows = [[title, name, with_interval(t.accuracy)] for title in sets for name, t in sets[title].classes.items()]
+        yield markdown_table(["Cycles", "Target", "Accuracy (count; 95% interval)"], rows)
+    if scores.final.numbers:
+        rows = [
+            [title, name, in_unit(t.error_in_unit, t.unit), *map(with_interval, (t.undetermined, t.found_faults))]
+            for title in sets
+            for name, t in sets[title].numbers.items()
+        ]
+        yield markdown_table(["Cycles", "Target", "Mean error", "Undetermined", "Faults called fault"], rows)
 
 
-def _rebuild(candidate: Candidate, package: Path) -> str:
-    tags, folder = candidate.tags, PurePosixPath(candidate.tags["pipeline"]).parent
+def _rebuild(record: Record, package: Path) -> str:
+    tags, folder = record.tags, PurePosixPath(record.tags["pipeline"]).parent
     dirty = "had uncommitted changes, which a rebuild lacks unless they were to params.yaml"
-    digest = hashlib.sha256((package / GRAPH).read_bytes()).hexdigest()
+    steps = [
+        "In a fresh clone, check out that commit and install.",
+        f"Copy the params.yaml that `geardiag export` writes beside this card over `{folder / 'params.yaml'}`.",
+        f"Run `dvc repro {tags['pipeline']}`.",
+    ]
+    if (package / SPLITS).exists():
+        steps[2:2] = [
+            "See that its `recordings.labels` leads to the recordings. Any that were added since are left out.",
+            f"Copy `{SPLITS}` to `{folder / layout.SPLITS.as_posix()}`.",
+        ]
     return (
         f"Built by geardiag {tags['geardiag.version']} on {platform.machine()} from commit `{tags[COMMIT]}`. "
         f"The tree {dirty if tags[DIRTY] == 'true' else 'was clean'}.\n\n"
-        "1. In a fresh clone, check out that commit and install.\n"
-        f"2. Copy the params.yaml that `geardiag export` writes beside this card over `{folder / 'params.yaml'}`.\n"
-        f"3. Run `dvc repro {tags['pipeline']}`.\n\n"
-        "On the same hardware and number of threads, "
-        f"`{folder / package.as_posix() / GRAPH}` then has the SHA-256 `{digest}`."
+        + "".join(f"{number}. {step}\n" for number, step in enumerate(steps, start=1))
+        + "\nOn the same hardware and number of threads, "
+        f"`{folder / package.as_posix() / GRAPH}` then has the SHA-256 `{sha256(package / GRAPH)}`."
     )

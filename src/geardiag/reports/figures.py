@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
 from geardiag.cycles.table import CycleTable
-from geardiag.evaluation.scores import Score
-from geardiag.inference.task import Target
+from geardiag.evaluation.results import ModelScores
+from geardiag.evaluation.scores import SetScores
 
 MOST_CHANNELS = 8
 MOST_CLASSES = 10
@@ -31,7 +31,7 @@ mpl.rcParams.update(
 
 
 def grid(panels: int, columns: int, size: tuple[float, float], share_x: bool = False) -> tuple[Figure, list[Axes]]:
-    """`size` is one panel's, in inches."""
+    """A figure and its panels. `size` is one panel's, in inches."""
     columns = min(columns, panels)
     rows = math.ceil(panels / columns)
     figure = Figure((size[0] * columns, size[1] * rows + 0.5))
@@ -46,7 +46,7 @@ def shared_legend(figure: Figure, axes: Axes, columns: int = 4) -> None:
 
 
 def label_plainly(axis: Axis) -> None:
-    """A logarithmic axis writes its labels as mathematics, which is switched off."""
+    """Label a logarithmic axis with plain numbers. Its own labels are mathematics, which is switched off."""
     axis.set_major_formatter("{x:g}")
     axis.set_minor_formatter("{x:g}" if np.ptp(np.log10(axis.get_view_interval())) < 1 else NullFormatter())
 
@@ -90,24 +90,24 @@ def _most_typical(table: CycleTable, members: np.ndarray) -> int:
     return int(members[distance.mean(axis=(1, 2)).argmin()])
 
 
-def comparison(models: Mapping[str, Score], held_out: str) -> Figure:
+def comparison(models: Mapping[str, ModelScores]) -> Figure:
     """Accuracy with its 95% interval, and accuracy under noise."""
     figure, (left, right) = grid(2, 2, (5.5, max(3.0, 0.25 * len(models))))
     for row, (name, scores) in enumerate(models.items()):
-        accuracy = scores[held_out]["accuracy"]
-        (line,) = left.plot(100 * np.array(accuracy["interval"]), [row, row])
-        left.plot(100 * accuracy["value"], row, "o", color=line.get_color())
-        noise = {float(level): 100 * noisy["accuracy"]["value"] for level, noisy in scores["noise"].items()}
+        accuracy = scores.final.accuracy
+        (line,) = left.plot(100 * np.array(accuracy.interval), [row, row])
+        left.plot(100 * float(accuracy), row, "o", color=line.get_color())
+        noise = {float(level): 100 * float(noisy.accuracy) for level, noisy in scores.noise.items()}
         right.plot([*noise], [*noise.values()], "o-", label=name, markersize=3)
     left.set_yticks(range(len(models)), list(models))
     left.invert_yaxis()
-    left.set(xlabel=f"accuracy on the {held_out} cycles [%]")
+    left.set(xlabel=f"accuracy on the {'held-out' if scores.further else 'test'} cycles [%]")
     right.set(xlabel="sensor noise [% of full scale]", ylabel="accuracy [%]")
     return figure
 
 
 def draw_confusion(axes: Axes, classes: Sequence[str], counts: np.ndarray, title: str) -> None:
-    """With each true class's recall on the right, and each answer's precision below."""
+    """A confusion matrix, with each true class's recall on the right, and each answer's precision below."""
     size, hits = len(classes), counts.diagonal()
     shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
     axes.imshow(np.pad(shares, (0, 1)), cmap="Blues", vmin=0, vmax=1)
@@ -124,20 +124,17 @@ def draw_confusion(axes: Axes, classes: Sequence[str], counts: np.ndarray, title
     axes.set(xlabel="answer", ylabel="truth", title=title)
 
 
-def confusion(name: str, scores: Score, targets: Sequence[Target]) -> Figure | None:
+def confusion(name: str, scores: SetScores) -> Figure:
     """One matrix for each class target."""
-    if not (with_classes := [target for target in targets if target.is_class]):
-        return None
-    side = max(4.6, 0.5 * max(len(target.classes) for target in with_classes))
-    figure, axes = grid(len(with_classes), 2, (side + 0.8, side - 0.4))
-    for panel, target in zip(axes, with_classes, strict=True):
-        counts = np.array(scores["targets"][target.name]["confusion"])
-        draw_confusion(panel, target.classes, counts, f"{name}: {target.name}")
+    side = max(4.6, 0.5 * max(len(each.recall) for each in scores.classes.values()))
+    figure, axes = grid(len(scores.classes), 2, (side + 0.8, side - 0.4))
+    for panel, (target, each) in zip(axes, scores.classes.items(), strict=True):
+        draw_confusion(panel, list(each.recall), np.array(each.confusion), f"{name}: {target}")
     return figure
 
 
 def training_curves(histories: Mapping[str, Sequence[Mapping[str, float]]]) -> Figure:
-    """A baseline has no history, but keeps its turn of colour, so that the colours are those of `comparison`."""
+    """Loss by epoch. A model with no epochs keeps its turn of colour, so the colours are those of `comparison`."""
     figure, axes = grid(2, 2, (5.5, 3))
     for panel, metric in zip(axes, ("train/loss", "val/loss"), strict=True):
         for name, history in histories.items():

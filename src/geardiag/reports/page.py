@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from geardiag.reports.wording import with_interval
+from geardiag.reports.wording import in_unit, with_interval
 
 
 def as_png(figure: Figure) -> bytes:
@@ -25,6 +25,7 @@ def render_page(template: str, **values: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters["share"] = with_interval
+    environment.filters["in_unit"] = in_unit
     environment.filters["percent"] = "{:.1%}".format
     environment.filters["inline"] = lambda png: f"data:image/png;base64,{base64.b64encode(png).decode()}"
     return environment.get_template(template).render(values)

@@ -1,30 +1,46 @@
 """How scores and users' text are written."""
 
 import re
+from collections.abc import Iterable, Sequence
 
-from geardiag.evaluation.scores import Score
+from geardiag.evaluation.results import Results
+from geardiag.evaluation.scores import Share
 
 SET_NAMES = {
     "validation": "Validation",
     "test": "Test",
-    "further": "Further cycles",
+    "further": "Held-out",
     "folds": "Grouped folds",
     "leave_out": "Leave one out",
 }
 
 
-def with_interval(share: Score) -> str:
-    if not share["count"]:
-        return "no cycles"
-    low, high = (100 * end for end in share["interval"])
-    return f"{share['value']:.1%} ({share['hits']:,} of {share['count']:,}; {low:.1f} to {high:.1f})"
+def with_interval(share: Share | None) -> str:
+    if share is None or not share.count:
+        return "no cycles" if share else ""
+    low, high = (100 * end for end in share.interval)
+    return f"{share.value:.1%} ({share.hits:,} of {share.count:,}; {low:.1f} to {high:.1f})"
+
+
+def in_unit(value: float, unit: str | None) -> str:
+    return f"{value:.3g} {unit or ''}".strip()
+
+
+def summary(results: Results) -> str:
+    """How the best model did on the cycles that chose nothing, target by target."""
+    scores = results.models[results.best].final
+    parts = [f"{name} is right in {with_interval(each.accuracy)}" for name, each in scores.classes.items()]
+    for name, each in scores.numbers.items():
+        verdicts = f", and undetermined in {float(each.undetermined):.1%}" if each.undetermined else ""
+        parts.append(f"{name} is off by {in_unit(each.error_in_unit, each.unit)} on average{verdicts}")
+    return f"On the {SET_NAMES[results.final_set].lower()} cycles, {'; '.join(parts)}."
 
 
 def markdown_text(text: object) -> str:
-    """Escaped, so that it stays text."""
+    """The text on one line and escaped, so that it stays text."""
     return re.sub(r"([\\`*\[\]<>|#!&~]|(?<!\w)_|_(?!\w))", r"\\\1", " ".join(str(text).split()))
 
 
-def markdown_table(header: list[str], rows: list[list[object]]) -> str:
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = [header, ["---"] * len(header), *([markdown_text(cell) for cell in row] for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -7,11 +7,12 @@ from geardiag.errors import InputError
 
 PARAMS = Path("params.yaml")
 VERSION = Path("data/version.txt")
+CODE = Path("data/code")  # For each stage and model, the hashes of the code that it runs
 INVENTORY = Path("data/inventory.json")
 
 RAW = Path("data/raw")
 CYCLES = RAW / "cycles.parquet"
-FURTHER = RAW / "further.parquet"
+HELD_OUT = RAW / "further.parquet"
 NOISELESS = RAW / "noiseless.parquet"
 CALIBRATION = RAW / "calibration.parquet"
 UNSEEN = RAW / "unseen.parquet"
@@ -35,6 +36,7 @@ FIGURES = REPORTS / "figures"
 
 SCRATCH = Path(".geardiag")  # Unfinished work, from which an interrupted stage resumes
 TRAINING = SCRATCH / "training"
+CHECKED = SCRATCH / "checked.txt"  # A hash of the settings and code that last passed `check`
 LOCKS = SCRATCH / "locks"
 
 
@@ -45,6 +47,13 @@ def checkout_root() -> Path:
         if (folder / ".dvc" / "config").is_file():
             return folder
     raise InputError(f"{here} is not in a geardiag project. Change into one, or make one with `geardiag init DIR`.")
+
+
+def pipeline_folder() -> Path:
+    """The folder of the pipeline that a command is run in: the project's own, or a study's."""
+    root, here = checkout_root(), Path.cwd()
+    inside = (folder for folder in (here, *here.parents) if folder.is_relative_to(root))
+    return next((folder for folder in inside if (folder / PARAMS).is_file()), root)
 
 
 def project_root() -> Path:

@@ -1,14 +1,15 @@
 """params.yaml as a whole."""
 
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from pydantic import ValidationError, model_validator
 from ruamel.yaml import YAML, YAMLError  # Unlike PyYAML, it reads 1e-5 as DVC does.
 
 from geardiag.errors import InputError
+from geardiag.settings.layout import PARAMS, pipeline_folder
 from geardiag.settings.recordings import Recordings
-from geardiag.settings.section import Section
+from geardiag.settings.section import Section, describe_problems
 from geardiag.settings.sections import (
     Augment,
     Baseline,
@@ -17,6 +18,7 @@ from geardiag.settings.sections import (
     Name,
     Network,
     Promotion,
+    Recipe,
     Search,
     Simulate,
     Split,
@@ -47,11 +49,7 @@ class Params(Section):
     def _is_consistent(self) -> Self:
         if (self.simulate is None) == (self.recordings is None):
             raise ValueError("it needs either simulate or recordings")
-        datasets = [
-            self.dataset,
-            *(n.dataset for n in self.networks.values()),
-            *(b.dataset for b in self.baselines.values()),
-        ]
+        datasets = [self.dataset, *(recipe.dataset for recipe in self.recipes.values())]
         if self.recordings and {"A", "B"} & set(datasets):
             raise ValueError("dataset A and B are the simulator's; use `all`, and recordings.channels")
         if not self.networks and not self.baselines:
@@ -62,9 +60,17 @@ class Params(Section):
         if clashes := {name for name in names if names.count(name) > 1}:
             raise ValueError(f"the name {clashes.pop()} is taken; networks and baselines each need their own")
         for name in self.search.spaces if self.search else ():
-            if name not in self.networks or self.networks[name].architecture == "CNN":
-                raise ValueError(f"search.spaces.{name} must name a dilated network under networks")
+            if name not in self.networks:
+                raise ValueError(f"search.spaces.{name} must name an entry of networks")
         return self
+
+    @property
+    def recipes(self) -> dict[str, Recipe]:
+        return {**self.networks, **self.baselines}
+
+    def place_of(self, name: str) -> str:
+        """A recipe's dotted name in params.yaml."""
+        return f"{'networks' if name in self.networks else 'baselines'}.{name}"
 
     @property
     def model_names(self) -> list[str]:
@@ -77,17 +83,10 @@ def load_params(path: Path) -> Params:
     except (OSError, YAMLError) as error:
         raise InputError(f"Cannot read {path.name}: {error}") from error
     except ValidationError as error:
-        problems = "\n".join(f"  {_describe(problem)}" for problem in error.errors())
+        problems = "\n".join(f"  {problem}" for problem in describe_problems(error))
         raise InputError(f"{path.name} is not valid:\n{problems}") from error
 
 
-def _describe(problem: Any) -> str:
-    name = ".".join(str(part) for part in problem["loc"]) or "the file"
-    match problem["type"]:
-        case "extra_forbidden":
-            return f"{name}: no such parameter"
-        case "missing":
-            return f"{name}: missing"
-        case "value_error":
-            return f"{name}: {problem['ctx']['error']}"
-    return f"{name}: {problem['msg']}, not {problem['input']!r}"
+def current_params() -> Params:
+    """Those of the pipeline that the current folder is in."""
+    return load_params(pipeline_folder() / PARAMS)

@@ -1,8 +1,9 @@
 """The blocks of params.yaml, where each parameter is explained."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, JsonValue, StringConstraints, model_validator
 
 from geardiag.settings.section import Section
 
@@ -65,8 +66,40 @@ class Train(Section):
     precision: Literal["auto", "32-true", "bf16-mixed", "16-mixed"]
 
 
-class Network(Section):
-    architecture: Literal["CNN", "DDCNN", "DDCNN2", "ResidualNet"]
+class Recipe(Section):
+    """One model to fit: an entry under `networks` or `baselines`."""
+
+    SHORTHANDS: ClassVar[tuple[str, ...]]  # Common options, which may stand beside `options` as well as in it
+
+    architecture: Annotated[str, StringConstraints(pattern=r"^\w+((\.\w+)*:\w+)?$")]  # Ours, or module:Class
+    options: dict[str, JsonValue] = Field(default={})
+    dataset: Dataset | None = None
+
+    @model_validator(mode="after")
+    def _gives_each_option_once(self) -> Self:
+        if twice := [name for name in self.SHORTHANDS if name in self.options and getattr(self, name) is not None]:
+            raise ValueError(f"{twice[0]} is given twice, once under options")
+        return self
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """The architecture's keyword arguments."""
+        return self.model_dump(include={*self.SHORTHANDS}, exclude_none=True) | self.options
+
+    def with_arguments(self, arguments: Mapping[str, Any]) -> Self:
+        """A copy with these keyword arguments added or changed."""
+        return self.model_copy(update={**dict.fromkeys(self.SHORTHANDS), "options": {**self.arguments, **arguments}})
+
+    @property
+    def flat(self) -> dict[str, Any]:
+        """Its settings with none inside another, as MLflow shows them."""
+        arguments = {name if name in self.SHORTHANDS else f"options.{name}": v for name, v in self.arguments.items()}
+        return self.model_dump(exclude={"options"}, exclude_none=True) | arguments
+
+
+class Network(Recipe):
+    SHORTHANDS = ("kernel_size", "dilation_growth", "depth", "width")
+
     epochs: Count
     learning_rate: Rate
     schedule: Literal["one_cycle", "constant"] = "one_cycle"
@@ -74,33 +107,34 @@ class Network(Section):
     dilation_growth: Growth | None = None
     depth: Depth | None = None
     width: Annotated[int, Field(ge=1, le=512)] | None = None
-    dataset: Dataset | None = None
-
-    @model_validator(mode="after")
-    def _has_only_its_own_options(self) -> Self:
-        if self.architecture == "CNN" and self.dilation_growth:
-            raise ValueError("CNN has no dilation_growth")
-        if self.architecture != "ResidualNet" and self.width:
-            raise ValueError("only ResidualNet has a width")
-        return self
-
-    @property
-    def options(self) -> dict[str, int]:
-        """The architecture's keyword arguments."""
-        return self.model_dump(include={"kernel_size", "dilation_growth", "depth", "width"}, exclude_none=True)
 
 
-class Baseline(Section):
-    architecture: Literal["LinearDiscriminant", "ExtraTrees"]
-    segments: Annotated[int, Field(ge=1, le=64)]
-    dataset: Dataset | None = None
+class Baseline(Recipe):
+    SHORTHANDS = ("segments",)
+
+    segments: Annotated[int, Field(ge=1, le=64)] | None = None
+
+
+def is_range(values: Sequence[object]) -> bool:
+    """Whether an option's entry in a search space is its lowest and highest number, and not a list of choices."""
+    return len(values) == 2 and all(type(value) in (int, float) for value in values)
+
+
+def _range_or_choices(values: Any) -> Any:
+    return _ascending(values) if is_range(values) else values
+
+
+Choices = Annotated[tuple[bool | int | float | str | None, ...], Field(min_length=1), AfterValidator(_range_or_choices)]
 
 
 class Space(Section):
-    kernel_size: Annotated[tuple[Kernel, Kernel], AfterValidator(_ascending)]
-    dilation_growth: Annotated[tuple[Growth, Growth], AfterValidator(_ascending)]
-    depth: Annotated[tuple[Depth, Depth], AfterValidator(_ascending)]
-    learning_rate: Annotated[tuple[Rate, Rate], AfterValidator(_ascending)]
+    """What the search may draw for one network. What is left out stays as the network has it."""
+
+    kernel_size: Annotated[tuple[Kernel, Kernel], AfterValidator(_ascending)] | None = None
+    dilation_growth: Annotated[tuple[Growth, Growth], AfterValidator(_ascending)] | None = None
+    depth: Annotated[tuple[Depth, Depth], AfterValidator(_ascending)] | None = None
+    learning_rate: Annotated[tuple[Rate, Rate], AfterValidator(_ascending)] | None = None
+    options: dict[str, Choices] = Field(default={})
 
 
 class Search(Section):
@@ -128,3 +162,4 @@ class Promotion(Section):
     min_recall: Share | None
     max_missed_faults: Share | None
     max_error: Share | None = None
+    max_undetermined: Share | None = 0.5

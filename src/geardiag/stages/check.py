@@ -1,59 +1,89 @@
-"""Runs first and always: refuse bad parameters before any work, and notice a store that lacks the results."""
+"""Runs first and always: refuse bad settings before any work, guard users' files, and hash each stage's code."""
 
 import json
+import pkgutil
 import shutil
 from importlib.metadata import version
 from pathlib import Path
 
+from geardiag import stages
 from geardiag.errors import InputError
-from geardiag.plant.parameters import RATE, SAMPLES, load_plant
-from geardiag.settings.layout import FIGURES, RECORDED, VERSION, project_root
-from geardiag.settings.params import Params
-from geardiag.settings.sections import Simulate
+from geardiag.files import digest, digest_folder, write_text
+from geardiag.imports import all_modules, code_hashes
+from geardiag.models import modules_of
+from geardiag.settings.layout import CHECKED, CODE, FIGURES, RECORDED, VERSION, project_root
+from geardiag.settings.params import SEARCHED, Params
 from geardiag.stages.dvc_guard import start_guard
+from geardiag.stages.outputs import refuse_to_delete_users_files
 from geardiag.tracking.location import Location
 from geardiag.tracking.tags import RECORDED as RECORDED_TAG
-from geardiag.training.space import SearchSpace, shape_of
 
 
 def run(params: Params) -> None:
     start_guard()
-    if params.simulate:
-        _check_simulation(params.simulate, params)
-    if params.train.accelerator not in ("auto", "cpu"):
-        from geardiag.training.hardware import check_accelerator  # It needs torch, which is slow to import.
-
-        check_accelerator(params.train)
+    refuse_to_delete_users_files(params)
+    code = _code_by_stage(params)
+    everything = digest(code_hashes(all_modules()), code)
+    plant = digest_folder(Path(params.simulate.plant), "*.toml") if params.simulate else None
+    settings = digest(params.model_dump(mode="json"), plant, everything)
+    if not (CHECKED.exists() and CHECKED.read_text() == settings):  # It takes seconds to import torch and Numba.
+        _check_settings(params)
+        write_text(CHECKED, settings)
     _check_store(Location(project_root()))
-    VERSION.parent.mkdir(exist_ok=True)
-    VERSION.write_text(f"geardiag {version('geardiag')}\n")
+    write_text(VERSION, f"geardiag {version('geardiag')}, code {everything}\n")
+    for stale in CODE.glob("*.hashes"):
+        stale.unlink()
+    write_text(CODE / ".gitignore", "*\n")
+    for name, hashes in code.items():
+        write_text(CODE / f"{name}.hashes", "".join(f"{each}  {file}\n" for file, each in hashes.items()))
 
 
-def check_shapes(params: Params, length: int) -> None:
-    for name, network in params.networks.items():
+def _code_by_stage(params: Params) -> dict[str, dict[str, str]]:
+    """For each stage, and as `train-NAME` for each model, the hashes of the files that it runs."""
+    own = {}
+    for name, recipe in params.recipes.items():
         try:
-            shape_of(network, length)
+            own[name] = code_hashes(modules_of(recipe))
         except InputError as error:
-            raise InputError(f"networks.{name}: {error}") from error
-    if params.search:
-        SearchSpace(params.search.spaces, params.networks, length)
+            raise InputError(f"{params.place_of(name)}: {error}") from error
+    names = [module.name for module in pkgutil.iter_modules(stages.__path__)]
+    code = {name: code_hashes([f"{stages.__name__}.{name}"]) for name in names}
+    own[SEARCHED] = {
+        file: each for name in (params.search.spaces if params.search else ()) for file, each in own[name].items()
+    }
+    code["search"] |= own[SEARCHED]
+    for name, hashes in own.items():
+        code[f"train-{name}"] = code["train"] | hashes
+        code["evaluate"] |= hashes
+    return code
 
 
-def _check_simulation(simulate: Simulate, params: Params) -> None:
-    regimes = load_plant(Path(simulate.plant)).regimes
-    if simulate.regime not in regimes:
-        raise InputError(f"simulate.regime: {simulate.regime!r} is not one of {', '.join(regimes)}.")
-    if 4 * params.augment.shift * RATE > SAMPLES:
+def _check_settings(params: Params) -> None:
+    from geardiag.search.space import check_recipes
+
+    if not (simulate := params.simulate):
+        return check_recipes(params, length=None)
+
+    from geardiag.plant.parameters import load_plant
+    from geardiag.plant.travel import require_healthy_travel
+
+    plant = load_plant(Path(simulate.plant))
+    if simulate.regime not in plant.regimes:
+        raise InputError(f"simulate.regime: {simulate.regime!r} is not one of {', '.join(plant.regimes)}.")
+    if 4 * params.augment.shift > plant.times[-1]:
         raise InputError(f"augment.shift: {params.augment.shift:g} s is over a quarter of a cycle.")
     if params.evaluate.leave_out:
         raise InputError("evaluate.leave_out is for recordings.")
-    check_shapes(params, SAMPLES)
+    check_recipes(params, len(plant.times))
+    return require_healthy_travel(plant, simulate.regime)
 
 
 def _check_store(location: Location) -> None:
-    """DVC cannot see the store. If it has lost the results, remove the outputs that say they are there."""
+    """Remove the outputs that say the results are in the store, if it has lost them. DVC cannot see the store."""
     if location.server:
-        location.check_server()
+        from geardiag.tracking.store import check_server
+
+        check_server(location)
     else:
         location.follow_move()
     if not RECORDED.exists():

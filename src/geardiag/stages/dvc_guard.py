@@ -9,7 +9,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import psutil
 
@@ -34,8 +34,8 @@ def start_guard() -> None:
 
 def _dvc_process() -> psutil.Process | None:
     with suppress(psutil.Error):
-        for parent in psutil.Process().parents()[:2]:  # A shell may stand between.
-            if any(Path(word).name == "dvc" for word in parent.cmdline()[:3]):
+        for parent in psutil.Process().parents()[:3]:  # A shell and a launcher may stand between.
+            if any(PureWindowsPath(word).name.lower() in ("dvc", "dvc.exe") for word in parent.cmdline()[:3]):
                 return parent
     return None
 

@@ -2,25 +2,23 @@
 
 import os
 import shutil
-from pathlib import Path
 
-from geardiag.cycles.readers.ingest import ingest
+from geardiag.cycles.recorded import ingest
 from geardiag.cycles.table import write_table
+from geardiag.files import below_common_folder
+from geardiag.progress import Progress, say
 from geardiag.settings.layout import COPIED, CYCLES, RECORDINGS
 from geardiag.settings.params import Params
 from geardiag.stages.inventory import locate_recordings
-from geardiag.stages.progress import Progress, say
 
 
 def run(params: Params) -> None:
-    ingested = ingest(locate_recordings(params), Progress("Reading", 0).show)
+    ingested = ingest(locate_recordings(params), Progress("Reading").show)
     for note in ingested.notes:
         say(note)
     write_table(ingested.table, CYCLES)
-    files = [Path(os.path.abspath(file)) for file in ingested.files]  # noqa: PTH100 (links keep their place)
-    top = Path(os.path.commonpath([file.parent for file in files]))
-    COPIED.write_bytes(b"\n".join(bytes(file.relative_to(top)) for file in files))
-    for file in files:
-        copy = RECORDINGS / file.relative_to(top)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, copy)
+    names = below_common_folder(ingested.files)[1]
+    COPIED.write_bytes(b"\n".join(os.fsencode(name.as_posix()) for name in names))
+    for file, name in zip(ingested.files, names, strict=True):
+        (RECORDINGS / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, RECORDINGS / name)

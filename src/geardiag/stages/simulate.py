@@ -9,10 +9,10 @@ from geardiag.cycles.table import write_table
 from geardiag.plant.parameters import Plant, load_plant
 from geardiag.plant.simulation import CycleSet, simulate_set
 from geardiag.plant.unseen import UNSEEN_KINDS, simulate_unseen
-from geardiag.settings.layout import CALIBRATION, CYCLES, FURTHER, NOISELESS, UNSEEN
+from geardiag.progress import Progress
+from geardiag.settings.layout import CALIBRATION, CYCLES, HELD_OUT, NOISELESS, UNSEEN
 from geardiag.settings.params import Params
 from geardiag.settings.sections import Simulate
-from geardiag.stages.progress import Progress
 
 STREAMS = 4  # Seeds that one `simulate.seed` stands for, so that no two settings share a cycle
 
@@ -24,7 +24,7 @@ def run(params: Params) -> None:
     first = STREAMS * settings.seed
     for path, source, count, seed in (
         (CYCLES, plant, settings.cycles, first),
-        (FURTHER, plant, settings.further_cycles, first + 1),
+        (HELD_OUT, plant, settings.further_cycles, first + 1),
         (NOISELESS, without_noise(plant, regime), settings.further_cycles, first + 1),
         (CALIBRATION, plant, settings.calibration_cycles, first + 2),
     ):

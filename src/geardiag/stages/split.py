@@ -3,19 +3,21 @@
 from geardiag.cycles.folds import leave_out_folds
 from geardiag.cycles.splits import NAMES, Splits, split_cycles
 from geardiag.cycles.table import read_table
+from geardiag.models.data import TrainingData
+from geardiag.progress import say
+from geardiag.search.space import check_recipes
 from geardiag.settings.layout import CYCLES, SPLITS
 from geardiag.settings.params import Params
-from geardiag.stages.check import check_shapes
-from geardiag.stages.progress import say
 
 
 def run(params: Params) -> None:
-    table = read_table(CYCLES, channels=[])
-    splits = split_cycles(table, params.split, Splits.load(SPLITS) if SPLITS.exists() else None)
+    table, earlier = read_table(CYCLES, channels=[]), Splits.load(SPLITS) if SPLITS.exists() else None
+    splits = split_cycles(table, params.split, earlier, params.recordings.group if params.recordings else None)
     if params.recordings:  # Only now is it known what the settings must fit.
-        check_shapes(params, int(table.rows["samples"].iloc[splits.positions(table, "train")].max()))
+        check_recipes(params, TrainingData.from_splits(table, splits, params.augment).window.length)
         if params.evaluate.leave_out:
             leave_out_folds(table, params.evaluate.leave_out)
     splits.save(SPLITS)
     counts = ", ".join(f"{len(splits.positions(table, name)):,} {name}" for name in NAMES)
-    say("\n".join([f"Split {splits.method}: {counts}.", *splits.caveats]))
+    frozen = [f"They are a model's own, and take no new cycle. Delete {SPLITS} to go on."] if splits.frozen else []
+    say("\n".join([f"Split {splits.method}: {counts}.", *splits.caveats, *frozen]))

@@ -7,6 +7,9 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from geardiag.plant.parameters import PACKAGED
+from geardiag.stages.outputs import ignore_rules
+
 FOLDER = Path(str(files(__name__)))
 PLANT = Path("data/plant")
 FIXED_FILES = {  # Each is stored without its leading dot, so that no tool acts on it here.
@@ -28,25 +31,28 @@ _environment = Environment(
 _environment.filters["yaml"] = lambda value: json.dumps(value, ensure_ascii=False)  # JSON is YAML.
 
 
-def pipeline(source: str | None = None, recorded: bool = False, search: bool = True, study: str | None = None) -> str:
-    """dvc.yaml. `source` is the path to the package's code, if stages depend on it."""
+def pipeline(recorded: bool = False, search: bool = True, study: str | None = None) -> str:
+    """The text of dvc.yaml."""
     template = _environment.get_template("dvc.yaml.jinja")
-    return template.render(source=source, recorded=recorded, search=search, study=study)
+    return template.render(recorded=recorded, search=search, study=study)
 
 
-def project_files(recordings: dict[str, Any] | None = None, source: str | None = None) -> dict[str, str]:
+def project_files(recordings: dict[str, Any] | None = None) -> dict[str, str]:
     """By path, the files that make a project. It simulates unless given a `recordings` block."""
     texts = {path: (FOLDER / "files" / name).read_text(encoding="utf-8") for name, path in FIXED_FILES.items()}
-    texts["dvc.yaml"] = pipeline(source, recorded=recordings is not None)
+    texts[".dvcignore"] += "\n".join(
+        ["\n# Of the output folders, DVC sees only what the stages write.", *ignore_rules(), ""]
+    )
+    texts["dvc.yaml"] = pipeline(recorded=recordings is not None)
     texts["params.yaml"] = _environment.get_template("params.yaml.jinja").render(recordings=recordings)
     if recordings is None:
-        plant = sorted((FOLDER / "plant").glob("*.toml"))
+        plant = sorted(PACKAGED.glob("*.toml"))
         texts |= {(PLANT / file.name).as_posix(): file.read_text(encoding="utf-8") for file in plant}
     return texts
 
 
 def repository_files() -> dict[str, str]:
-    return project_files(source="src/geardiag") | {
-        "studies/paper/dvc.yaml": pipeline("../../src/geardiag", search=False, study="paper"),
-        "studies/wear/dvc.yaml": pipeline("../../src/geardiag", search=False, study="wear"),
+    return project_files() | {
+        "studies/paper/dvc.yaml": pipeline(search=False, study="paper"),
+        "studies/wear/dvc.yaml": pipeline(search=False, study="wear"),
     }

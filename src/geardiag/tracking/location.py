@@ -1,12 +1,12 @@
 """Where the MLflow store is, and the upkeep of a local one. Nothing here pays for importing MLflow."""
 
 import os
+import re
 import sqlite3
-import urllib.error
-import urllib.request
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from filelock import FileLock
@@ -16,7 +16,6 @@ from geardiag.settings.layout import SCRATCH
 
 URI_VARIABLE = "MLFLOW_TRACKING_URI"
 ARTIFACTS_TAG = "geardiag.artifacts"  # On each experiment: the folder under which its paths were stored
-ANSWER_SECONDS = 5
 BUSY_SECONDS = 60
 
 _PATH_COLUMNS = (
@@ -54,7 +53,8 @@ class Location:
 
     @property
     def artifacts(self) -> str:
-        return (self.root / "mlruns").as_uri()
+        # MLflow takes a share's file://server/ for a remote store, but opens file:////server/ as a folder.
+        return re.sub(r"^file://(?!/)", "file:////", (self.root / "mlruns").as_uri())
 
     @property
     def uri(self) -> str:
@@ -64,18 +64,9 @@ class Location:
         """Held by whoever creates the database, or looks something up in order to create it."""
         return FileLock(self.root / SCRATCH / "store.lock", is_singleton=True)
 
-    def check_server(self) -> None:
-        address = self.server_without_credentials
-        try:
-            urllib.request.urlopen(f"{address}/health", timeout=ANSWER_SECONDS).close()
-        except urllib.error.HTTPError:
-            return  # It answers, if only to ask for credentials.
-        except OSError as error:
-            raise StoreError(f"Cannot reach the MLflow server at {address} ({URI_VARIABLE}): {error}") from None
-
     def follow_move(self) -> None:
-        """Stored paths are absolute: a moved project would lose its models, and a copy write into the original."""
-        stale = self._query(
+        """Point the stored paths at this project. Or a moved one would lose its models, and a copy write elsewhere."""
+        stale = self.query(
             "SELECT DISTINCT value FROM experiment_tags WHERE key = ? AND value != ?", ARTIFACTS_TAG, self.artifacts
         )
         for (old,) in stale:
@@ -88,9 +79,10 @@ class Location:
                     )
 
     def holds_run(self, tag: str, value: str) -> bool:
-        return bool(self._query("SELECT 1 FROM tags WHERE key = ? AND value = ?", tag, value))
+        return bool(self.query("SELECT 1 FROM tags WHERE key = ? AND value = ?", tag, value))
 
-    def _query(self, statement: str, *values: str) -> list[tuple[str]]:
+    def query(self, statement: str, *values: str) -> list[tuple[Any, ...]]:
+        """The rows that a statement selects from the local database, or none if there is no database."""
         if not self.database.exists():
             return []
         try:

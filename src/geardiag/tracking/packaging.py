@@ -2,7 +2,6 @@
 
 import shutil
 import warnings
-from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,27 +11,35 @@ from mlflow.entities import LoggedModelOutput, LoggedModelStatus
 from mlflow.models import ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, Schema
 
-from geardiag import inference
+from geardiag.files import digest, digest_folder, write_text
+from geardiag.imports import code_hashes
+from geardiag.inference import model as inference
 from geardiag.inference.manifest import Manifest
+from geardiag.tracking import pyfunc_entry
 from geardiag.tracking.runs import Experiment, Run
 from geardiag.tracking.tags import INSIDE_MODEL, PACKAGE
-from geardiag.training.fingerprint import digest_folder
 
+CARD = "model_card.md"
 REQUIREMENTS = ("mlflow", "numpy", "onnxruntime")
 
 
-def log_model(experiment: Experiment, run: Run, name: str, package: Path, texts: Mapping[str, str]) -> str:
-    """Log `package` once, with `texts` as further files. Returns the logged model's id."""
-    client, digest = experiment.store.client, digest_folder(package)
-    same = client.search_logged_models([experiment.id], f"tags.`{PACKAGE}` = '{digest}'")
+def model_identity(package: Path, card: str) -> str:
+    """A short hash of all that a registered model holds: its folder, the code that runs it, and its card."""
+    return digest(digest_folder(package), code_hashes([inference.__name__, pyfunc_entry.__name__]), card)
+
+
+def log_model(experiment: Experiment, run: Run, name: str, package: Path, card: str, params: Path) -> str:
+    """Log `package` once, with its card and the settings that made it. Returns the logged model's id."""
+    client, identity = experiment.store.client, model_identity(package, card)
+    same = client.search_logged_models([experiment.id], f"tags.`{PACKAGE}` = '{identity}'")
     known = [model for model in same if model.source_run_id == run.id]
     if known and known[0].status == LoggedModelStatus.READY:
         return known[0].model_id
-    model = known[0] if known else client.create_logged_model(experiment.id, name, run.id, {PACKAGE: digest})
+    model = known[0] if known else client.create_logged_model(experiment.id, name, run.id, {PACKAGE: identity})
     with TemporaryDirectory() as scratch:
         folder = _save_model(package, Path(scratch))
-        for file, text in texts.items():
-            (folder / INSIDE_MODEL / file).write_text(text, encoding="utf-8")
+        write_text(folder / INSIDE_MODEL / CARD, card)
+        shutil.copyfile(params, folder / INSIDE_MODEL / params.name)
         client.log_model_artifacts(model.model_id, str(folder))
     outputs = client.get_run(run.id).outputs
     if not outputs or model.model_id not in [output.model_id for output in outputs.model_outputs]:
@@ -43,15 +50,18 @@ def log_model(experiment: Experiment, run: Run, name: str, package: Path, texts:
 
 def _save_model(package: Path, scratch: Path) -> Path:
     source = Path(inference.__file__).parent
-    code = f"geardiag_inference_{digest_folder(source, '*.py')}"  # Models of two releases can share a process.
-    shutil.copytree(source, scratch / code, ignore=shutil.ignore_patterns("__pycache__"))
+    hashes = {name: each for name, each in code_hashes([inference.__name__]).items() if "/inference/" in name}
+    code = f"geardiag_inference_{digest(hashes)}"  # Models of two releases can share a process.
+    (scratch / code).mkdir()
+    for name in (Path(name).name for name in hashes):
+        shutil.copyfile(source / name, scratch / code / name)
     shutil.copytree(package, scratch / "model")
     # As Array(double), MLflow would refuse whole numbers. The model checks the values itself.
     columns = [ColSpec(AnyType(), channel.name) for channel in Manifest.load(package).channels]
     with warnings.catch_warnings(action="ignore"):
         mlflow.pyfunc.save_model(
             str(scratch / "saved"),
-            python_model=str(Path(__file__).with_name("pyfunc_entry.py")),
+            python_model=pyfunc_entry.__file__,
             artifacts={"model": str(scratch / "model")},
             code_paths=[str(scratch / code)],
             model_config={"code": code},

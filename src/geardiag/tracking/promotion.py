@@ -1,25 +1,51 @@
-"""Put a registered version through the gate."""
+"""Change the champion: through the gate, by force, or back to the one before."""
 
-from contextlib import ExitStack
+from collections.abc import Callable
 from pathlib import Path
 
-from geardiag.errors import InputError
+from geardiag.errors import InputError, PromotionRefusedError
 from geardiag.evaluation.gate import Check, run_gate
-from geardiag.inference.model import Model
-from geardiag.settings.layout import CYCLES, FURTHER
+from geardiag.settings.layout import CYCLES, HELD_OUT
 from geardiag.settings.sections import Promotion
-from geardiag.tracking.registry import CHAMPION, Registry
+from geardiag.tracking.lookup import CHAMPION
+from geardiag.tracking.registry import Registry
 
 
-def examine(registry: Registry, version: str, pipeline: Path, floors: Promotion) -> list[Check]:
-    """Score `version` and the champion afresh, on the cycles of the pipeline in that folder."""
-    tables = [path for path in (pipeline / CYCLES, pipeline / FURTHER) if path.exists()]
+def promote(
+    registry: Registry,
+    version: str,
+    pipeline: Path,
+    floors: Promotion,
+    reason: str,
+    on_checks: Callable[[list[Check]], None] = lambda checks: None,
+) -> None:
+    """Make `version` champion if it passes the gate on the cycles of the pipeline in that folder, or else raise."""
+    tables = [path for path in (pipeline / CYCLES, pipeline / HELD_OUT) if path.exists()]
     if not tables:
         raise InputError(f"The gate needs the cycles in {CYCLES}. Run `dvc pull` or `dvc repro` first.")
-    champion = registry.aliases().get(CHAMPION)
-    with ExitStack() as downloads:
+    with registry.store.location.lock():
+        champion = registry.aliases().get(CHAMPION)
+        checks = run_gate(registry.load(version), registry.load(champion) if champion else None, tables, floors)
+        on_checks(checks)
+        if failed := [
+            f"{each.name} is {each.measured}, and must be {each.required}" for each in checks if not each.passed
+        ]:
+            raise PromotionRefusedError(f"Version {version} is not champion. {'; '.join(failed)}.")
+        if registry.aliases().get(CHAMPION) != champion:
+            raise PromotionRefusedError("Someone changed the champion meanwhile. Run the command again.")
+        registry.set_champion(version, "promoted", reason)
 
-        def load(version: str) -> Model:
-            return Model(downloads.enter_context(registry.download(version)))
 
-        return run_gate(load(version), load(champion) if champion else None, tables, floors)
+def force(registry: Registry, version: str, reason: str) -> None:
+    registry.load(version)  # Not even force makes a champion that cannot be loaded.
+    with registry.store.location.lock():
+        registry.set_champion(version, "forced", reason)
+
+
+def roll_back(registry: Registry, reason: str) -> str:
+    """Make the previous champion champion again, and return its version."""
+    with registry.store.location.lock():
+        if (previous := registry.predecessor()) is None:
+            raise InputError(f"{registry.name} has no earlier champion to go back to.")
+        registry.set_champion(previous, "rolled back", reason)
+    return previous

@@ -1,22 +1,26 @@
 """One registered model: its versions, its two aliases, and the record of who moved the champion."""
 
 import json
+import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
+from mlflow.models import Model as MlflowModel
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from geardiag.errors import InputError
+from geardiag.inference.model import Model
 from geardiag.tracking.lineage import current_user
+from geardiag.tracking.lookup import CHALLENGER, CHAMPION, load_folder, resolve_version
 from geardiag.tracking.store import Store
 from geardiag.tracking.tags import INSIDE_MODEL, PACKAGE
 
-CHAMPION, CHALLENGER = "champion", "challenger"
 HISTORY = "history."
 LONGEST_REASON = 500
 LONGEST_DESCRIPTION = 5000
@@ -45,20 +49,28 @@ class Registry:
         return {alias: str(version) for alias, version in model.aliases.items()} if model else {}
 
     def history(self) -> list[Event]:
-        model = self._model()
-        tags = sorted(model.tags.items()) if model else []
-        return [Event(**json.loads(value)) for key, value in tags if key.startswith(HISTORY)]
+        """Each change of the champion. Tags that people added under the same prefix are passed over."""
+        model, events = self._model(), []
+        for key, value in sorted(model.tags.items()) if model else []:
+            with suppress(ValueError, TypeError):
+                events += [Event(**json.loads(value))] if key.startswith(HISTORY) else []
+        return events
 
     def resolve(self, reference: str) -> str:
         """The version that a number or an alias stands for."""
-        versions, aliases = [str(version.version) for version in self.versions()], self.aliases()
-        if not versions:
-            raise InputError(f"No version of {self.name} is registered yet. Run `dvc repro` first.")
-        if reference == CHAMPION and CHAMPION not in aliases:
-            raise InputError(f"{self.name} has no champion yet. `geardiag promote` makes one, or says why not.")
-        if (version := ({"latest": versions[-1]} | aliases).get(reference, reference)) not in versions:
-            raise InputError(f"{self.name} has no version or alias {reference!r}. `geardiag models` lists them.")
-        return version
+        return resolve_version(self.name, reference, [str(each.version) for each in self.versions()], self.aliases())
+
+    def summary(self, version: ModelVersion) -> tuple[str, dict[str, float]]:
+        """A version's architecture and its accuracy by set. One that was registered in the UI has only its run's."""
+        facts: dict[str, Any] = version.tags
+        if version.run_id and PACKAGE not in facts:
+            run = self._client.get_run(version.run_id).data
+            facts = run.params | {name.replace("/", "_"): value for name, value in run.metrics.items()}
+        accuracies = {}
+        for name in ("validation", "test", "further"):
+            with suppress(KeyError, ValueError):
+                accuracies[name] = float(facts[f"{name}_accuracy"])
+        return facts.get("architecture", ""), accuracies
 
     def register(self, model_id: str, run_id: str, digest: str, tags: Mapping[str, str], card: str) -> str:
         """Make a logged model the challenger. The same model never becomes two versions."""
@@ -81,8 +93,8 @@ class Registry:
             self._client.set_registered_model_alias(self.name, CHALLENGER, version.version)
         return str(version.version)
 
-    def crown(self, version: str, action: str, why: str) -> None:
-        """The record comes first: one without its move is harmless, and is repeated by the next attempt."""
+    def set_champion(self, version: str, action: str, why: str) -> None:
+        """Move the alias, and record that first: a record without its move is harmless, and the next try repeats it."""
         if len(why) > LONGEST_REASON:
             raise InputError(f"The reason may have at most {LONGEST_REASON} characters.")
         now = datetime.now(UTC)
@@ -93,8 +105,8 @@ class Registry:
         self._client.set_registered_model_tag(self.name, key, json.dumps(asdict(event), ensure_ascii=False))
         self._client.set_registered_model_alias(self.name, CHAMPION, version)
 
-    def standing(self) -> str | None:
-        """How the champion got there."""
+    def how_promoted(self) -> str | None:
+        """How the champion got there, or None if there is none."""
         champion, history = self.aliases().get(CHAMPION), self.history()
         if champion is None:
             return None
@@ -112,13 +124,27 @@ class Registry:
         champion, existing = (self.aliases().get(CHAMPION), {str(version.version) for version in self.versions()})
         return next((version for version in reversed(line) if version != champion and version in existing), None)
 
+    def load(self, version: str) -> Model:
+        with self._download(version) as downloaded:
+            return load_folder(downloaded / INSIDE_MODEL)
+
+    def export(self, version: str, folder: Path) -> None:
+        """Write the version as an MLflow model, with its own files at the top, where people look for them."""
+        with self._download(version) as downloaded:
+            load_folder(downloaded / INSIDE_MODEL)
+            shutil.copytree(downloaded / INSIDE_MODEL, downloaded, dirs_exist_ok=True)
+            shutil.rmtree((downloaded / INSIDE_MODEL).parent)
+            description = MlflowModel.load(downloaded)
+            description.flavors["python_function"]["artifacts"]["model"] = {"path": ".", "uri": "."}
+            description.save(downloaded / "MLmodel")
+            shutil.copytree(downloaded, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__"))
+
     @contextmanager
-    def download(self, version: str) -> Iterator[Path]:
-        """The version's folder, with its model card."""
+    def _download(self, version: str) -> Iterator[Path]:
         uri = self._client.get_model_version_download_uri(self.name, version)
         with TemporaryDirectory() as scratch:
             repository = get_artifact_repository(uri, tracking_uri=self.store.location.uri)
-            yield Path(repository.download_artifacts(INSIDE_MODEL, scratch))
+            yield Path(repository.download_artifacts("", scratch))
 
     def _model(self) -> RegisteredModel | None:
         found = self._client.search_registered_models(f"name = '{self.name}'")

@@ -5,6 +5,7 @@ import os
 import re
 import socket
 import time
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,10 +15,14 @@ from typing import Any
 import psutil
 from mlflow import entities
 
+from geardiag.files import digest
+from geardiag.settings.layout import project_root
+from geardiag.tracking.location import Location
 from geardiag.tracking.store import Store
 from geardiag.tracking.tags import FINGERPRINT, KEY, KIND, PROCESS
 
 METRICS_AT_ONCE = 1000
+LONGEST_NAME = 250
 
 
 @dataclass(frozen=True)
@@ -28,14 +33,17 @@ class Run:
     def log(self, metrics: Mapping[str, float], step: int = 0) -> None:
         self._log_batch([(name, value, step) for name, value in metrics.items()])
 
+    def series(self, name: str) -> dict[int, float]:
+        """A metric's values by step."""
+        return {metric.step: metric.value for metric in self.store.client.get_metric_history(self.id, name)}
+
     def log_series(self, name: str, values_by_step: Mapping[int, float]) -> None:
-        stored = {metric.step for metric in self.store.client.get_metric_history(self.id, name)}
+        stored = self.series(name)
         self._log_batch([(name, value, step) for step, value in values_by_step.items() if step not in stored])
 
     def log_history(self, history: Sequence[Mapping[str, float]]) -> None:
         """Log the epochs that the run lacks, so that a resumed training repeats none."""
-        stored = len(self.store.client.get_metric_history(self.id, "seconds"))
-        epochs = list(enumerate(history, start=1))[stored:]
+        epochs = list(enumerate(history, start=1))[len(self.series("seconds")) :]
         self._log_batch([(name, value, epoch) for epoch, metrics in epochs for name, value in metrics.items()])
 
     def describe(self, parameters: Mapping[str, Any] | None = None, tags: Mapping[str, str] | None = None) -> None:
@@ -61,8 +69,16 @@ class Experiment:
     def __init__(self, store: Store, name: str) -> None:
         self.store, self.id = store, store.experiment(name)
 
-    def finished(self, key: str) -> Run | None:
-        runs = self._search(f"tags.`{KEY}` = '{key}' AND status = 'FINISHED'")
+    @classmethod
+    def of_project(cls, name: str) -> "Experiment":
+        """The named experiment in the enclosing project's store, with the runs of dead processes closed."""
+        experiment = cls(Store(Location(project_root())), name)
+        experiment.close_abandoned()
+        return experiment
+
+    def finished(self, value: str, tag: str = KEY) -> Run | None:
+        """The latest finished run with this value of the tag."""
+        runs = self._search(f"tags.`{tag}` = '{value}' AND status = 'FINISHED'")
         return Run(self.store, runs[0].info.run_id) if runs else None
 
     def resume_or_start(
@@ -88,7 +104,7 @@ class Experiment:
         self.store.client.set_terminated(run.id)
 
     def close_abandoned(self) -> None:
-        """A killed process cannot end its run."""
+        """End the runs whose process was killed, and so could not."""
         with self.store.location.lock():
             for run in self._search("status = 'RUNNING'"):
                 if _is_abandoned(run):
@@ -103,7 +119,7 @@ def _this_process() -> str:
 
 
 def _is_abandoned(run: entities.Run) -> bool:
-    """Only processes on this machine can be seen to have died."""
+    """Whether nobody is working on the run. Only processes on this machine can be seen to have died."""
     if run.info.status != "RUNNING" or PROCESS not in run.data.tags:
         return run.info.status != "RUNNING"
     host, pid, started = run.data.tags[PROCESS].split()
@@ -116,6 +132,18 @@ def _is_abandoned(run: entities.Run) -> bool:
         return True
 
 
+def storable(metrics: Mapping[str, float]) -> dict[str, float]:
+    """The metrics under the names that MLflow has for them."""
+    return {_metric_name(name): value for name, value in metrics.items()}
+
+
 def _metric_name(name: str) -> str:
-    """Users' class names may hold characters that MLflow refuses."""
-    return "/".join(re.sub(r"[^\w .-]|^\.+$", "_", part) or "_" for part in name.split("/"))[:250]
+    """The name with the characters that MLflow refuses spelt out, so that `leak <5` and `leak >5` stay apart."""
+
+    def spell(match: re.Match[str]) -> str:
+        return " ".join(unicodedata.name(each, f"character {ord(each)}").lower() for each in match[0])
+
+    spelt = "/".join(
+        re.sub(r"[^\w .-]|^\.+$", lambda match: f"_{spell(match)}_", part) or "_" for part in name.split("/")
+    )
+    return spelt if len(spelt) <= LONGEST_NAME else f"{spelt[: LONGEST_NAME - 17]} {digest(name)}"

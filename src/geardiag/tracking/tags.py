@@ -3,7 +3,7 @@
 KIND = "kind"  # model, search or trial
 FINGERPRINT = "fingerprint"  # Of the data, settings and code that went in
 KEY = "geardiag.key"  # Of the weights that came out
-PACKAGE = "geardiag.package"  # Of a model's folder
+PACKAGE = "geardiag.package"  # Of a model's folder, its code and its card
 RECORDED = "geardiag.recorded"  # Of the scores that a run was last given
 PROCESS = "geardiag.process"
 

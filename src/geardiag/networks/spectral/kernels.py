@@ -4,11 +4,14 @@ The weights are real, so two windows ride through one complex FFT as its real an
 Spectra are (frequency, row, RE or IM, channel), with channels padded to whole lanes.
 """
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit, prange
 
+from geardiag.files import digest_folder
 from geardiag.networks.spectral.fft import IM, RE, Array, Complex, compiled, fft, inverse_fft
 from geardiag.networks.spectral.lanes import LANES, load, load_first, splat, store, store_first, where_positive, zeros
 
@@ -149,10 +152,20 @@ def _correlate_tiles(job: Job, first: int, last: int, cross_spectrum: Array) -> 
             _synthesise(y_spectra, job.bias, gate, writes[tile], job.twiddles, z, job.y)
 
 
-@njit(cache=True, nogil=True, parallel=True)
-def correlate(job: Job, cross_spectra: Array) -> None:
-    """Filter `x` into `y`. Each thread adds the cross-spectrum of `partner` and `x` to its own sum."""
-    threads, tiles = len(cross_spectra), len(job.reads)
-    for thread in prange(threads):
-        i = np.int64(thread)
-        _correlate_tiles(job, i * tiles // threads, (i + 1) * tiles // threads, cross_spectra[i])
+def _cached_kernel() -> Callable[[Job, Array], None]:
+    """Numba's cache watches one file and a function's closure, so the other sources go into the closure."""
+    sources = digest_folder(Path(__file__).parent, "*.py")
+
+    @njit(cache=True, nogil=True, parallel=True)
+    def correlate(job: Job, cross_spectra: Array) -> None:
+        """Filter `x` into `y`. Each thread adds the cross-spectrum of `partner` and `x` to its own sum."""
+        _ = sources
+        threads, tiles = len(cross_spectra), len(job.reads)
+        for thread in prange(threads):
+            i = np.int64(thread)
+            _correlate_tiles(job, i * tiles // threads, (i + 1) * tiles // threads, cross_spectra[i])
+
+    return correlate
+
+
+correlate = _cached_kernel()

@@ -1,0 +1,130 @@
+"""`geardiag.Classifier`."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
+
+from geardiag.cycles.table import CycleTable
+from geardiag.evaluation.calibration import calibrate
+from geardiag.evaluation.selection import best_baseline
+from geardiag.inference.answers import softmax
+from geardiag.inference.graph import Graph
+from geardiag.inference.task import Channel, Target
+from geardiag.models import BASELINES, kind_of
+from geardiag.models.data import TrainingData, encode_labels
+from geardiag.settings.sections import Augment, Baseline, Train
+
+Cycles = ArrayLike | Sequence[np.ndarray]
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    """Classify cycles with the feature model that a project of recordings would choose, with no DVC or MLflow.
+
+    Each kind is ranked by its errors over five folds that keep groups whole. The best is fitted on all the
+    cycles, and its probabilities are calibrated on its answers in those folds.
+
+    Args:
+        segments: How many equal segments of a cycle are each summarised.
+        random_state: Seeds the trees.
+
+    Attributes:
+        classes_: The labels, in the order of `predict_proba`'s columns.
+        architecture_: The kind that was chosen, such as `ExtraTrees`.
+
+    Example:
+        >>> import numpy as np
+        >>> import geardiag
+        >>> y = np.array(["healthy", "leak"] * 20)
+        >>> X = np.random.default_rng(0).normal(200, 1, (40, 3, 100)) - 5 * (y == "leak")[:, None, None]
+        >>> units = np.arange(40) // 8
+        >>> classifier = geardiag.Classifier().fit(X[:32], y[:32], groups=units[:32])
+        >>> classifier.predict(X[32:34]).tolist()
+        ['healthy', 'leak']
+    """
+
+    def __init__(self, segments: int = 6, random_state: int | np.random.RandomState | None = 0) -> None:
+        self.segments = segments
+        self.random_state = random_state
+
+    def fit(self, X: Cycles, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Learn from labelled cycles.
+
+        Args:
+            X: (cycles, channels, samples), or (cycles, samples) for one channel, or a list of
+                (channels, samples) arrays of unequal length. Give them in the order in which they were recorded.
+            y: Each cycle's class.
+            groups: What the model must carry over between, such as each cycle's unit or day.
+        """
+        cycles = self._cycles(X, reset=True)
+        y = column_or_1d(validate_data(self, y=y, reset=False), warn=True)
+        check_consistent_length(cycles, y, groups)
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError("y needs two classes or more, but has one class.")
+        rows = pd.DataFrame({"class": codes.astype(str)})
+        if groups is not None:
+            rows["group"] = pd.factorize(column_or_1d(groups), use_na_sentinel=False)[0]
+        targets = (Target("class", tuple(map(str, range(len(self.classes_))))),)
+        table, everything = _table(cycles, rows, targets), np.arange(len(codes))
+        data = TrainingData(table, everything, everything[:0], Augment(noise=0, shift=0), targets)
+
+        seed = self.random_state
+        seed = seed if isinstance(seed, int | np.integer) else check_random_state(seed).randint(2**31)
+        settings = Train(seeds=(int(seed),), batch_size=32, accelerator="cpu", devices=1, precision="auto")
+        recipes = [Baseline(architecture=name, segments=int(self.segments)) for name in BASELINES]
+        kinds = {recipe.architecture: kind_of(recipe, settings) for recipe in recipes}
+        self.architecture_, outputs = best_baseline(kinds, data)
+        labels = encode_labels(rows, targets)
+        self._temperature = 1.0 if outputs is None else calibrate(outputs, labels, targets)["class"]
+        fitted = kinds[self.architecture_].fit(data, settings.seeds[0])
+        self._graph, self._window = Graph(fitted.graph, fitted.segments), data.window
+        return self
+
+    def predict_proba(self, X: Cycles) -> np.ndarray:
+        """Each class's probability, as (cycles, classes)."""
+        check_is_fitted(self)
+        cycles = self._cycles(X, reset=False)
+        if len(cycles[0]) != self.n_channels_:
+            raise ValueError(f"X has {len(cycles[0])} channels, but the classifier learned from {self.n_channels_}.")
+        window = self._window
+        if wrong := [n for n in (cycle.shape[1] for cycle in cycles) if not window.shortest <= n <= window.longest]:
+            raise ValueError(f"A cycle has {wrong[0]} samples, and needs {window.shortest} to {window.longest}.")
+        framed = np.concatenate([window.frame(cycle[None], np.array([cycle.shape[1]])) for cycle in cycles])
+        return softmax(self._graph(framed).astype(float) / self._temperature)
+
+    def predict(self, X: Cycles) -> np.ndarray:
+        """Each cycle's likeliest class."""
+        chosen = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[chosen]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+    def _cycles(self, X: Cycles, reset: bool) -> Sequence[np.ndarray] | np.ndarray:
+        """Checked (channels, samples) arrays."""
+        if isinstance(X, list | tuple) and X and all(np.ndim(cycle) == 2 for cycle in X):
+            cycles: Any = [check_array(cycle, dtype=np.float32, input_name="X") for cycle in X]
+            if len({len(cycle) for cycle in cycles}) > 1:
+                raise ValueError("Every cycle of X needs the same number of channels.")
+        else:
+            cycles = validate_data(self, X, reset=reset, dtype=np.float32, allow_nd=True)
+            cycles = cycles[:, None] if cycles.ndim == 2 else cycles
+            if cycles.ndim > 3 or not cycles.size:
+                raise ValueError(f"X must be (cycles, channels, samples), not {cycles.shape}.")
+        if reset:
+            self.n_channels_ = len(cycles[0])
+        return cycles
+
+
+def _table(cycles: Sequence[np.ndarray] | np.ndarray, rows: pd.DataFrame, targets: Sequence[Target]) -> CycleTable:
+    return CycleTable.from_cycles(rows, cycles, [Channel(str(n)) for n in range(len(cycles[0]))], targets, rate=None)

@@ -1,0 +1,109 @@
+"""All the scores of one run of a pipeline, and their flat forms for MLflow and `dvc metrics`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field
+
+from geardiag.evaluation.scores import Scores, SetScores, Share, WearScores
+from geardiag.files import write_text
+from geardiag.inference.task import Target
+from geardiag.models.candidate import Candidate, candidates_of
+from geardiag.settings.params import Params
+
+SETS = ("validation", "test", "further", "folds", "leave_out")
+NUMBER_HEADLINES = ("error_in_unit", "undetermined", "found_faults")
+
+
+class UnseenScores(Scores):
+    flagged: Share
+    auroc: float
+
+
+class NoveltyScores(Scores):
+    false_alarms: dict[str, Share]  # By how the familiar cycles were disturbed
+    unseen: dict[str, UnseenScores]  # By kind of fault
+
+
+class ModelScores(Scores):
+    selection_loss: float
+    validation: SetScores
+    test: SetScores
+    noise: dict[str, SetScores]  # By percent of full scale
+    further: SetScores | None = None  # The held-out cycles that the simulator draws from another seed
+    wear: WearScores | None = None
+    unchanged_by_shift: Share | None = None
+    late_but_not_normal: Share | None = None
+    folds: SetScores | None = None
+    leave_out: SetScores | None = None
+
+    @property
+    def sets(self) -> dict[str, SetScores]:
+        return {name: each for name in SETS if (each := getattr(self, name))}
+
+    @property
+    def final(self) -> SetScores:
+        """Its scores on the largest set that chose nothing."""
+        return self.further or self.test
+
+    def headline(self) -> dict[str, float]:
+        """The few figures by which runs are compared. The first is the one that chooses the best."""
+        figures = {"selection_loss": self.selection_loss}
+        figures |= {f"{name}/accuracy": float(each.accuracy) for name, each in self.sets.items()}
+        prefix = "further/" if self.further else "test/"
+        flat = dict(_flatten(_by_target(self.final), prefix))
+        figures |= {
+            name: value for name, value in flat.items() if self.final.numbers and name.endswith(NUMBER_HEADLINES)
+        }
+        figures |= {f"noise/at_{level:0>2}": float(noisy.accuracy) for level, noisy in self.noise.items()}
+        return {name: _rounded(value) for name, value in figures.items()}
+
+    def metrics(self, novelty: NoveltyScores) -> dict[str, float]:
+        nested = {name: _by_target(each) for name, each in self.sets.items()}
+        others = {name: getattr(self, name) for name in ("wear", "unchanged_by_shift", "late_but_not_normal")}
+        return dict(_flatten({**nested, **others, "novelty": novelty})) | self.headline()
+
+
+class Results(Scores):
+    best: str
+    models: dict[str, ModelScores]
+    same_as: dict[str, str] = Field(default={})  # Names whose training is that of another, which stands for them
+    novelty: dict[str, NoveltyScores]  # By dataset
+    targets: list[Target]
+    split: str
+    caveats: list[str]
+
+    @property
+    def final_set(self) -> str:
+        return "further" if self.models[self.best].further else "test"
+
+    def candidates(self, params: Params) -> dict[str, Candidate]:
+        """The trained models that were scored, by name."""
+        return {c.name: c for c in candidates_of(params.model_names, params.train.seeds) if c.name in self.models}
+
+    def save(self, path: Path) -> None:
+        write_text(path, self.model_dump_json(indent=1, exclude_defaults=True))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        return cls.model_validate_json(path.read_bytes())
+
+
+def _by_target(scores: SetScores) -> Any:
+    """A lone target needs no name."""
+    return next(iter(scores.targets.values())) if len(scores.targets) == 1 else scores.targets
+
+
+def _flatten(nested: Scores | dict[str, Any], prefix: str = "") -> Iterator[tuple[str, float]]:
+    for key, value in dict(nested).items():
+        value = value.value if isinstance(value, Share) else value
+        if isinstance(value, Scores | dict):
+            yield from _flatten(value, f"{prefix}{key}/")
+        elif isinstance(value, float):
+            yield prefix + key, _rounded(value)
+
+
+def _rounded(value: float) -> float:
+    """To five places, or to three digits if that keeps more, as an error in metres needs."""
+    return round(value, 5) if abs(value) > 1e-3 else float(f"{value:.3g}")

@@ -1,0 +1,118 @@
+"""Calibrate and score every model of one dataset on the same cycles."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from geardiag.cycles.splits import Splits
+from geardiag.cycles.table import CycleTable, read_table
+from geardiag.evaluation.calibration import calibrate
+from geardiag.evaluation.novelty import fit_novelty
+from geardiag.evaluation.results import ModelScores, NoveltyScores
+from geardiag.evaluation.robustness import MOST_FAMILIAR_NOISE, Answerer, UnseenFaults, noisy_copies, shifted_copy
+from geardiag.evaluation.scores import SetScores, Share, cycle_losses, score, score_wear, wholly_right
+from geardiag.inference.answers import Answers, NumberAnswers, decode
+from geardiag.inference.novelty import Novelty
+from geardiag.models.data import Examples, TrainingData
+from geardiag.models.kind import Predictor
+from geardiag.settings import layout
+
+SHIFT_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class ScoringSets:
+    """The cycles that no model trains on. Recordings have only test cycles, and calibrate on validation."""
+
+    test: CycleTable
+    held_out: CycleTable | None = None
+    noiseless: CycleTable | None = None
+    calibration: CycleTable | None = None
+    unseen: CycleTable | None = None
+
+    @classmethod
+    def load(cls, table: CycleTable, splits: Splits) -> Self:
+        """Those of the pipeline in the current folder, with the table's channels."""
+        paths, channels = (layout.HELD_OUT, layout.NOISELESS, layout.CALIBRATION, layout.UNSEEN), table.channels
+        simulated = [read_table(path, [c.name for c in channels]) if path.exists() else None for path in paths]
+        return cls(table.take(splits.positions(table, "test")), *simulated)
+
+
+class Scorer:
+    def __init__(self, data: TrainingData, sets: ScoringSets, noise_levels: Sequence[float]) -> None:
+        self.data, self.sets, self._noise_levels = data, sets, noise_levels
+        self._validation = data.frame(data.table.take(data.validation_positions))
+        self._calibration = data.frame(sets.calibration) if sets.calibration else self._validation
+        self._quiet = data.frame(sets.noiseless or sets.test)
+        self._fresh = data.frame(sets.held_out or sets.test)
+
+    @cached_property
+    def novelty(self) -> Novelty:
+        train = self.data.train
+        return fit_novelty(train.signals, self._calibration.signals, self.data.disturb, seed=0)
+
+    def calibrate(self, predict: Predictor) -> dict[str, float]:
+        return calibrate(predict(self._calibration.signals), self._calibration.labels, self.data.targets)
+
+    def score(self, predict: Predictor, calibration: dict[str, float]) -> tuple[np.ndarray, ModelScores]:
+        """Each validation cycle's loss over itself and its disturbed copies, and all the model's scores."""
+        targets, validation = self.data.targets, self.data.validation
+
+        def answer(signals: np.ndarray) -> list[Answers]:
+            unfamiliar = any(target.saw_no_fault for target in targets) and self.novelty.flags(signals)
+            return decode(predict(signals), targets, calibration, unfamiliar)
+
+        def score_on(examples: Examples) -> SetScores:
+            return score(answer(examples.signals), examples.labels)
+
+        losses = cycle_losses(answer(validation.signals), validation.labels).reshape(-1, len(self._validation))
+        return losses.mean(axis=0), ModelScores(
+            selection_loss=losses.mean(axis=0).mean(),
+            validation=score_on(self._validation),
+            test=score_on(self.data.frame(self.sets.test)),
+            noise={level: score_on(Examples(noisy, self._quiet.labels)) for level, noisy in self._noisy_copies()},
+            late_but_not_normal=self._unseen.late_but_not_normal(answer) if self._unseen else None,
+            **(self._score_held_out(answer, self.sets.held_out) if self.sets.held_out else {}),
+        )
+
+    def score_novelty(self) -> NoveltyScores:
+        """How often the detector, which all the models share, flags familiar cycles and unseen faults."""
+        familiar = {"as recorded": self.novelty.score(self._fresh.signals)}
+        if self.data.disturb.noise >= MOST_FAMILIAR_NOISE:
+            levels = [level for level in self._noise_levels if level <= MOST_FAMILIAR_NOISE]
+            copies = noisy_copies(self._quiet, self.data.disturb.full_scale, levels)
+            familiar |= {f"noise {level}%": self.novelty.score(noisy) for level, noisy in copies}
+        if self._shift:
+            familiar["shifted"] = self.novelty.score(shifted_copy(self._fresh, self._shift))
+        return NoveltyScores(
+            false_alarms={name: Share.of(scores > self.novelty.threshold) for name, scores in familiar.items()},
+            unseen=self._unseen.by_kind(np.concatenate([*familiar.values()])) if self._unseen else {},
+        )
+
+    def _score_held_out(self, answer: Answerer, held_out: CycleTable) -> dict[str, Any]:
+        answers, labels = answer(self._fresh.signals), self._fresh.labels
+        scores: dict[str, Any] = {"further": score(answers, labels)}
+        if numbers := [each for each in answers if isinstance(each, NumberAnswers)]:
+            scores["wear"] = score_wear(numbers, labels, held_out.rows)
+        elif self._shift:
+            own_answers = np.array([each.chosen for each in answers if not isinstance(each, NumberAnswers)]).T
+            scores["unchanged_by_shift"] = Share.of(
+                wholly_right(answer(shifted_copy(self._fresh, self._shift)), own_answers)
+            )
+        return scores
+
+    def _noisy_copies(self) -> Iterator[tuple[str, np.ndarray]]:
+        return noisy_copies(self._quiet, self.data.disturb.full_scale, self._noise_levels)
+
+    @property
+    def _shift(self) -> int:
+        return min(self.data.shift, round(SHIFT_SECONDS * (self.data.table.rate or 1)))
+
+    @cached_property
+    def _unseen(self) -> UnseenFaults | None:
+        if not (table := self.sets.unseen):
+            return None
+        return UnseenFaults(table.signals, table.rows, self.novelty.score(table.signals), self.novelty)

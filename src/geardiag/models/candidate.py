@@ -1,0 +1,105 @@
+"""A trained model on disk, with all that went into it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from geardiag.files import digest, sha256, write_text
+from geardiag.imports import code_hashes
+from geardiag.inference.manifest import GRAPH
+from geardiag.models import kind_of, modules_of
+from geardiag.models.data import TrainingData
+from geardiag.models.kind import Fitted, History, Kind
+from geardiag.settings.layout import TRAINED
+from geardiag.settings.sections import Baseline, Network, Recipe, Train
+
+RECORD = "training.json"
+WEIGHTS = "weights.npz"
+
+
+@dataclass(frozen=True)
+class Training:
+    """One recipe on one set of data with one seed, which together decide the result."""
+
+    kind: Kind
+    data: TrainingData
+    seed: int
+
+    @classmethod
+    def plan(cls, recipe: Recipe, settings: Train, data: TrainingData, seed: int) -> Self:
+        """The recipe's defaults are filled in first, so that two ways to write it are one training."""
+        return cls(kind_of(kind_of(recipe, settings).resolve(data.window.length), settings), data, seed)
+
+    @cached_property
+    def parameters(self) -> dict[str, Any]:
+        """All that decides its result, but for the code."""
+        return {**self.kind.recipe.flat, "seed": self.seed, **self.data.description, **self.kind.settings_used}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A short hash of its parameters and its code, by which the same work is known again anywhere."""
+        return digest(self.parameters, code_hashes(modules_of(self.kind.recipe)))
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants")
+
+    recipe: Network | Baseline
+    fingerprint: str
+    parameters: dict[str, Any]  # As MLflow shows them
+    tags: dict[str, str]  # Its lineage
+    segments: int | None
+    history: History
+    seconds: float
+
+    @property
+    def best_epoch(self) -> int | None:
+        """The one whose weights were kept."""
+        return 1 + int(np.nanargmin([epoch["val/loss"] for epoch in self.history])) if self.history else None
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    folder: Path
+
+    @cached_property
+    def record(self) -> Record:
+        return Record.model_validate_json((self.folder / RECORD).read_bytes())
+
+    @cached_property
+    def key(self) -> str:
+        """A short hash of the training and its result. Run ids would differ by clone."""
+        return digest(self.record.fingerprint, sha256(self.folder / GRAPH))
+
+    def fitted(self) -> Fitted:
+        with np.load(self.folder / WEIGHTS) as weights:
+            return Fitted((self.folder / GRAPH).read_bytes(), self.record.segments, dict(weights), self.record.history)
+
+    def save(self, training: Training, fitted: Fitted, tags: Mapping[str, str], seconds: float) -> None:
+        record = Record(
+            recipe=training.kind.recipe,  # type: ignore[arg-type]
+            fingerprint=training.fingerprint,
+            parameters=training.parameters | fitted.facts,
+            tags=dict(tags),
+            segments=fitted.segments,
+            history=fitted.history,
+            seconds=sum(epoch["seconds"] for epoch in fitted.history) or seconds,  # Epochs outlast an interruption.
+        )
+        write_text(self.folder / RECORD, record.model_dump_json(indent=1))
+        (self.folder / GRAPH).write_bytes(fitted.graph)
+        np.savez(self.folder / WEIGHTS, allow_pickle=False, **fitted.weights)
+
+
+def candidates_of(names: Iterable[str], seeds: Sequence[int]) -> list[Candidate]:
+    """Each seed of the named models, where a pipeline keeps it."""
+    return [
+        Candidate(name if len(seeds) == 1 else f"{name}-seed-{seed}", TRAINED / name / f"seed-{seed}")
+        for name in names
+        for seed in seeds
+    ]

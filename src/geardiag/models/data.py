@@ -1,0 +1,152 @@
+"""A cycle table as a model sees it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from geardiag.cycles.lengths import runs_on
+from geardiag.cycles.splits import Splits
+from geardiag.cycles.table import CycleTable, read_table
+from geardiag.errors import InputError
+from geardiag.files import digest
+from geardiag.inference.task import Target
+from geardiag.inference.window import Window
+from geardiag.models.augment import Disturbance
+from geardiag.settings.layout import CYCLES, SPLITS
+from geardiag.settings.params import DATASETS, Params
+from geardiag.settings.sections import Augment
+
+DISTURBED_COPIES = 2  # Of the validation cycles
+
+
+@dataclass(frozen=True)
+class Examples:
+    signals: np.ndarray  # (cycles, channels, samples), framed
+    labels: np.ndarray  # (cycles, targets): a class's index, or a number's wear
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def with_disturbed_copies(self, disturb: Disturbance, copies: int, seed: int = 0) -> "Examples":
+        if not disturb:
+            return self
+        rng = np.random.default_rng(seed)
+        signals = np.concatenate([self.signals, *(disturb(self.signals, rng) for _ in range(copies))])
+        return Examples(signals, np.tile(self.labels, (1 + copies, 1)))
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """Everything fitted here, from the window to the scaling, comes from the training cycles alone."""
+
+    table: CycleTable
+    train_positions: np.ndarray
+    validation_positions: np.ndarray
+    augment: Augment
+    targets: tuple[Target, ...]
+    dataset: str = "all"
+    validates: bool = True  # Whether the validation cycles may choose anything
+
+    @classmethod
+    def from_splits(cls, table: CycleTable, splits: Splits, augment: Augment, dataset: str = "all") -> Self:
+        train, validation = (splits.positions(table, name) for name in ("train", "validation"))
+        # The simulator's spans are those of its plant files.
+        targets = table.targets if table.regime else tuple(_spanning(table.rows.iloc[train], t) for t in table.targets)
+        return cls(table, train, validation, augment, targets, dataset)
+
+    @classmethod
+    def load(cls, params: Params, dataset: str | None = None) -> Self:
+        """The data of the pipeline in the current folder, with that dataset's channels or else the default ones."""
+        dataset = dataset or params.dataset
+        return cls.from_splits(read_table(CYCLES, DATASETS[dataset]), Splits.load(SPLITS), params.augment, dataset)
+
+    @cached_property
+    def shift(self) -> int:
+        shift = round(self.augment.shift * (self.table.rate or 1))
+        if 4 * shift > self.table.rows["samples"].min():
+            raise InputError(f"augment.shift is {self.augment.shift:g}, which is over a quarter of a cycle.")
+        return shift
+
+    @cached_property
+    def window(self) -> Window:
+        rows = self.table.rows.iloc[self.train_positions]
+        samples = rows["samples"].to_numpy()
+        return Window.around(samples[~runs_on(samples, rows, self.targets)], self.shift)
+
+    def frame(self, table: CycleTable) -> Examples:
+        signals = self.window.frame(table.signals, table.rows["samples"].to_numpy())
+        return Examples(signals, encode_labels(table.rows, self.targets))
+
+    @cached_property
+    def train(self) -> Examples:
+        return self.frame(self.table.take(self.train_positions))
+
+    @cached_property
+    def validation(self) -> Examples:
+        """With disturbed copies, so that a model is chosen for the conditions that it is trained for."""
+        plain = self.frame(self.table.take(self.validation_positions))
+        return plain.with_disturbed_copies(self.disturb, DISTURBED_COPIES)
+
+    @cached_property
+    def disturb(self) -> Disturbance:
+        """A channel's full scale is its sensor's, if known, or else its range over the training cycles."""
+        signals = self.train.signals
+        scales = [channel.full_scale or np.ptp(signals[:, c]) for c, channel in enumerate(self.table.channels)]
+        return Disturbance(np.array(scales + [0] * self.window.marks_end), self.augment.noise, self.shift)
+
+    @cached_property
+    def scaling(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each channel's mean and deviation. A constant channel's deviation counts as 1."""
+        means = np.array([cycle.mean(axis=1, dtype=np.float64) for cycle in self.train.signals])
+        variances = np.array([cycle.var(axis=1, dtype=np.float64) for cycle in self.train.signals])
+        mean, deviation = means.mean(axis=0), np.sqrt(variances.mean(axis=0) + means.var(axis=0))
+        return mean, np.where(deviation > 1e-7 * np.abs(mean), deviation, 1)
+
+    def refit_on(self, positions: np.ndarray) -> Self:
+        """The same data with these cycles to train on. A fold has no validation cycles, so none chooses anything."""
+        return replace(self, train_positions=positions, validation_positions=positions[:1], validates=False)
+
+    @cached_property
+    def description(self) -> dict[str, Any]:
+        """What sets it apart from other training data."""
+        return {
+            "dataset": self.dataset,
+            "regime": self.table.regime or "recordings",
+            "cycles": len(self.table),
+            "augment.noise": self.augment.noise,
+            "augment.shift": self.augment.shift,
+            "data_hash": self.table.digest,
+            "split_hash": digest(self.train_positions.tolist(), self.validation_positions.tolist()),
+        }
+
+
+def _spanning(rows: pd.DataFrame, target: Target) -> Target:
+    """The target, with a number's span set to that of these labels."""
+    if target.is_class:
+        return target
+    values = rows[target.name].to_numpy(float)
+    wear = target.to_wear(values)
+    if wear.min() == wear.max():
+        raise InputError(f"{target.name} is {values[0]:g} in every training cycle, so there is nothing to learn.")
+    return replace(target, best=float(values[wear.argmin()]), worst=float(values[wear.argmax()]), open_ended=True)
+
+
+def encode_labels(rows: pd.DataFrame, targets: Sequence[Target]) -> np.ndarray:
+    """A class that the target lacks becomes -1."""
+    columns = [
+        pd.Index(target.classes).get_indexer(rows[target.name])
+        if target.is_class
+        else target.to_wear(rows[target.name])
+        for target in targets
+    ]
+    return np.array(columns, np.float32).T
+
+
+def balancing_weights(labels: np.ndarray, classes: int) -> np.ndarray:
+    """By class, weights with a mean of 1 over `labels`, under which each class present counts the same."""
+    counts = np.bincount(labels.astype(int), minlength=classes)
+    return len(labels) / (np.count_nonzero(counts) * counts.clip(1))

@@ -1,0 +1,122 @@
+"""The one Lightning module: any of the networks, on any list of targets."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+import torch
+from pytorch_lightning import LightningModule
+from torch import Tensor, nn
+from torch.nn import functional
+
+from geardiag.errors import NetworkError
+from geardiag.inference.task import COVERAGE, Target, output_slices
+from geardiag.models.data import TrainingData, balancing_weights
+from geardiag.networks import network_class
+from geardiag.settings.sections import Network
+
+QUANTILES = ((1 - COVERAGE) / 2, 0.5, (1 + COVERAGE) / 2)
+LARGEST_DEVIATION = 50  # Scaled inputs stop here, so that a wild reading cannot overflow.
+
+Batch = Sequence[Tensor]
+
+
+class ScaledNetwork(nn.Module):
+    """A network that takes signals in their own units."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, recipe: Network, data: TrainingData) -> None:
+        super().__init__()
+        _, channels, length = data.train.signals.shape
+        outputs = sum(target.width for target in data.targets)
+        self.network: Any = _build(recipe, channels, length, outputs)
+        for name, values in zip(("mean", "deviation"), data.scaling, strict=True):
+            self.register_buffer(name, torch.tensor(values, dtype=torch.float32)[:, None])
+
+    @classmethod
+    def restore(cls, recipe: Network, data: TrainingData, weights: Mapping[str, np.ndarray]) -> Self:
+        model = cls(recipe, data)
+        model.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
+        return model.eval()
+
+    def scale(self, signals: Tensor) -> Tensor:
+        return ((signals - self.mean) / self.deviation).clamp(-LARGEST_DEVIATION, LARGEST_DEVIATION)
+
+    def forward(self, signals: Tensor) -> Tensor:
+        return self.network(self.scale(signals))
+
+    @torch.no_grad()
+    def predict(self, signals: np.ndarray) -> np.ndarray:
+        self.eval()
+        return torch.cat([self(batch) for batch in torch.tensor(signals).split(32)]).numpy()
+
+
+def _build(recipe: Network, channels: int, length: int, outputs: int) -> nn.Module:
+    """The network, once it has shown that it turns a batch into the right number of outputs."""
+    architecture = network_class(recipe.architecture)
+    try:
+        network = architecture(channels, length, outputs, **recipe.arguments)
+        with torch.no_grad():
+            found = tuple(network.eval()(torch.zeros(2, channels, length)).shape)
+    except Exception as error:  # A user's network may raise anything.
+        raise NetworkError(f"{recipe.architecture} fails on {channels} × {length} samples: {error!r}") from error
+    if found != (2, outputs):
+        raise NetworkError(f"{recipe.architecture} must give the shape (2, {outputs}) for 2 cycles, not {found}.")
+    return network.train()
+
+
+class DiagnosisModule(LightningModule):
+    def __init__(self, recipe: Network, data: TrainingData) -> None:
+        super().__init__()
+        self.recipe, self.targets = recipe, data.targets
+        self.model = ScaledNetwork(recipe, data)
+        self._class_weights = {
+            target.name: torch.tensor(balancing_weights(labels, len(target.classes)), dtype=torch.float32)
+            for target, labels in zip(data.targets, data.train.labels.T, strict=True)
+            if target.is_class
+        }
+
+    def forward(self, signals: Tensor) -> Tensor:
+        return self.model(signals)
+
+    def training_step(self, batch: Batch, index: int) -> Tensor:
+        return self._step(batch, "train")
+
+    def validation_step(self, batch: Batch, index: int) -> Tensor:
+        return self._step(batch, "val")
+
+    def configure_optimizers(self) -> Any:
+        rate = self.recipe.learning_rate
+        optimizer = torch.optim.Adam(self.parameters(), rate, fused=True)
+        if self.recipe.schedule == "constant":
+            return optimizer
+        steps = int(self.trainer.estimated_stepping_batches)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, rate, total_steps=steps)
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def _step(self, batch: Batch, section: str) -> Tensor:
+        signals, labels = batch
+        outputs = self(signals).float()
+        parts = zip(self.targets, output_slices(self.targets), labels.T, strict=True)
+        terms = [term for target, part, truth in parts for term in self._terms(target, outputs[:, part], truth)]
+        means = {name: torch.stack([v for n, v in terms if n == name]).mean() for name in dict(terms)}
+        self.log_dict(
+            {f"{section}/{name}": value for name, value in means.items()},
+            on_step=False,
+            on_epoch=True,
+            batch_size=len(signals),
+            sync_dist=True,
+        )
+        return means["loss"]
+
+    def _terms(self, target: Target, outputs: Tensor, truth: Tensor) -> Iterator[tuple[str, Tensor]]:
+        if target.is_class:
+            weights = self._class_weights[target.name].to(self.device)[truth.long()]
+            yield "loss", (weights * functional.cross_entropy(outputs, truth.long(), reduction="none")).mean()
+            yield "accuracy", (outputs.argmax(dim=1) == truth).float().mean()
+        else:
+            miss, quantiles = truth[:, None] - outputs, outputs.new_tensor(QUANTILES)
+            yield "loss", torch.maximum(quantiles * miss, (quantiles - 1) * miss).sum(dim=1).mean()
+            yield "error", miss[:, 1].abs().mean()

@@ -1,0 +1,204 @@
+"""Reading files to diagnose, in the channels, units and rate of a model."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from geardiag.errors import InputError
+from geardiag.inference.task import Channel
+from geardiag.readers.column import Column, find_column
+from geardiag.readers.findings import Findings
+from geardiag.readers.formats import UNREAD_WORKBOOKS, files_under, frame_columns, is_data_file, read_columns, read_file
+from geardiag.readers.grid import Grid
+from geardiag.readers.matrices import Matrix, channel_name, read_matrices, stack
+from geardiag.readers.names import key, listed
+from geardiag.readers.recording import CYCLE_NAMES, Recording, split_cycles
+from geardiag.readers.sources import FILE_NAMES, from_sheet
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FRAME = "DataFrame"  # What stands for the file's name where there is none
+
+
+@dataclass(frozen=True)
+class ReadCycle:
+    file: str
+    cycle: str | None  # Its id in a long table, or its row in the matrices
+    signals: np.ndarray  # Float32 (channels, samples)
+    sheet_row: Mapping[str, str] = field(default_factory=dict)  # The other cells of the sheet that listed it
+
+
+@dataclass(frozen=True)
+class _Unread:
+    file: str
+    message: str  # The cause, without the file's name
+    cycle: str | None = None
+
+    @property
+    def title(self) -> str:
+        return _title(self.file, self.cycle)
+
+
+class BadFile(_Unread):
+    """A recording, or one cycle of it, that cannot be judged."""
+
+
+class SkippedFile(_Unread):
+    """A file that was taken for something other than a recording."""
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    read: ReadCycle
+    answer: dict[str, Any]  # As the model gives it
+
+    @property
+    def title(self) -> str:
+        return _title(self.read.file, self.read.cycle)
+
+
+Read = ReadCycle | BadFile | SkippedFile
+Outcome = Diagnosis | BadFile | SkippedFile
+
+
+@dataclass(frozen=True)
+class CycleReader:
+    """Gives every cycle in what it reads, and names all else. One that is bad does not stop the others."""
+
+    channels: Sequence[Channel]
+    rate: float | None
+    rename: Mapping[str, str] = field(default_factory=dict)
+
+    def read(self, paths: Sequence[Path]) -> Iterator[Read]:
+        """A folder stands for the files under it, and a sheet for those that it lists."""
+        files: list[Path] = []
+        for path in paths:
+            found = files_under(path) if path.is_dir() else [path]
+            if path.is_dir() and not any(map(is_data_file, found)):
+                yield BadFile(str(path), "the folder holds no recordings.")
+            files += found
+        named, sets = set(paths), dict[Path, list[Path]]()
+        for file in dict.fromkeys(files):
+            if (file in named or is_data_file(file)) and self._is_channel_matrix(file):
+                sets.setdefault(file.parent, []).append(file)
+        for file in files:
+            if matrices := sets.get(file.parent):
+                if file == matrices[0]:
+                    yield from self._read_matrices(file.parent, matrices)
+                elif file not in matrices:
+                    yield SkippedFile(str(file), "it lies beside the model's matrices, and is not one of them.")
+            elif file in named or is_data_file(file) or file.suffix.lower() in UNREAD_WORKBOOKS:
+                yield from self._read_file(file, was_named=file in named)
+            else:
+                yield SkippedFile(str(file), "its format is not known. Name the file itself to read it as text.")
+
+    def read_frame(self, frame: "pd.DataFrame") -> Iterator[Read]:
+        """The same for a table as pandas reads such a file."""
+        try:
+            yield from self._read_table(Path(FRAME), frame_columns(frame, self.rename), was_named=True)
+        except InputError as error:
+            yield BadFile(FRAME, str(error))
+
+    def _is_channel_matrix(self, path: Path) -> bool:
+        """Whether the file is named after a channel, and is not a table with that channel as a column."""
+        name = key(channel_name(path.stem, self.rename)[0])
+        if name not in {key(channel.name) for channel in self.channels}:
+            return False
+        try:
+            content = read_file(path)
+        except InputError:
+            return True
+        if isinstance(content, Grid):
+            headers = content.cells[:20, :200].ravel().tolist()
+        else:
+            headers = [column.header for column in content if column.cells.ndim == 1]
+        return name not in {key(channel_name(header, self.rename)[0]) for header in headers}
+
+    def _read_file(self, path: Path, was_named: bool) -> Iterator[Read]:
+        try:
+            columns = read_columns(path, self.rename)
+            if sum(column.cells.ndim == 2 for column in columns) > len(columns) / 2:
+                yield from self._read_matrices(path, [path])
+            else:
+                yield from self._read_table(path, columns, was_named)
+        except InputError as error:
+            yield BadFile(str(path), str(error))
+
+    def _read_table(self, path: Path, columns: Sequence[Column], was_named: bool) -> Iterator[Read]:
+        if (files := self._files_listed(columns)) is not None:
+            if was_named:
+                yield from self._read_sheet(path, columns, files)
+            else:
+                yield SkippedFile(str(path), "it is a sheet that lists other files.")
+            return
+        recordings = split_cycles(columns)
+        recordings[0].require(self.channels)
+        for recording in recordings:
+            try:
+                yield ReadCycle(str(path), recording.cycle, recording.signals(self.channels, self.rate))
+            except InputError as error:
+                yield BadFile(str(path), str(error), recording.cycle)
+
+    def _files_listed(self, columns: Sequence[Column]) -> Column | None:
+        """A sheet's column of files. A recording may have one too, but it repeats one name, or has our channels."""
+        files = find_column(columns, *FILE_NAMES)
+        if files is None or all(Recording(columns).find(channel) for channel in self.channels):
+            return None
+        cycles = find_column(columns, *CYCLE_NAMES) or files
+        return files if 10 * len({*zip(files.labels(), cycles.labels(), strict=False)}) > len(files) else None
+
+    def _read_sheet(self, path: Path, columns: Sequence[Column], files: Column) -> Iterator[Read]:
+        findings, cycles = Findings(), find_column(columns, *CYCLE_NAMES)
+        cells = {each.name: each.labels() for each in columns if each not in (files, cycles)}
+        sources = from_sheet(files, cycles, path, findings)
+        yield from (BadFile(str(path), problem.removeprefix(f"{path}: ")) for problem in findings.problems)
+        for source in sources:
+            reads = list(self._read_file(source.path, was_named=False))
+            for read in reads:
+                if not isinstance(read, ReadCycle):
+                    yield read
+                elif (row := source.row_of(read.cycle, alone=len(reads) == 1)) is not None:
+                    yield replace(read, sheet_row={name: values[row] for name, values in cells.items()})
+            present = {read.cycle for read in reads}
+            if None not in present and (absent := source.cycles_absent_from(present)):
+                yield BadFile(str(source.path), f"it has no cycle {listed(absent)}, which the sheet lists.")
+
+    def _read_matrices(self, place: Path, files: Sequence[Path]) -> Iterator[Read]:
+        found: list[Matrix] = []
+        for file in files:
+            try:
+                found += read_matrices(file, self.rename)
+            except InputError as error:
+                yield BadFile(str(file), str(error))
+        try:
+            matrices = _one_for_each(self.channels, found)
+            signals = stack(matrices, self.channels)
+        except InputError as error:
+            yield BadFile(str(place), str(error))
+            return
+        for position, cycle in enumerate(signals):
+            problems = [BadFile(str(m.path), m.problems[position]) for m in matrices if position in m.problems]
+            yield from problems
+            if not problems:
+                yield ReadCycle(str(place), str(position + 1), cycle)
+
+
+def _title(file: str, cycle: str | None) -> str:
+    return f"{file}, cycle {cycle}" if cycle else file
+
+
+def _one_for_each(channels: Sequence[Channel], found: Sequence[Matrix]) -> list[Matrix]:
+    matches = {channel.name: [m for m in found if key(m.name) == key(channel.name)] for channel in channels}
+    if missing := [name for name, matrices in matches.items() if not matrices]:
+        raise InputError(f"there is no matrix for channel {listed(missing)}.")
+    if repeated := [name for name, matrices in matches.items() if len(matrices) > 1]:
+        raise InputError(f"there are several matrices for channel {listed(repeated)}.")
+    matrices = [matrix for (matrix,) in matches.values()]
+    if len({len(matrix.values) for matrix in matrices}) > 1:
+        counts = listed(f"{matrix.name} {len(matrix.values):,}" for matrix in matrices)
+        raise InputError(f"each matrix needs a row for every cycle, but their rows number {counts}.")
+    return matrices

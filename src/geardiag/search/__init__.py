@@ -1,0 +1,1 @@
+"""The Optuna search over the shapes, options and learning rates of networks."""

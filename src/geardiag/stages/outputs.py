@@ -1,0 +1,58 @@
+"""Tell a user's files from ours in the folders that DVC empties."""
+
+import os
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from geardiag.errors import InputError
+from geardiag.files import PARTIAL
+from geardiag.inference.manifest import GRAPH, PACKAGE_FILES
+from geardiag.readers.names import listed
+from geardiag.settings import layout
+from geardiag.settings.params import Params
+
+MADE_BY_FILE_MANAGERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
+IN_RAW = (layout.CYCLES, layout.HELD_OUT, layout.NOISELESS, layout.CALIBRATION, layout.UNSEEN, layout.COPIED)
+OURS = {  # By folder, the files that stages write. MODEL stands for a model's name.
+    layout.RAW: [path.name for path in IN_RAW],
+    layout.TRAINED / "*": [f"seed-*/{name}" for name in (GRAPH, "training.json", "weights.*")],
+    layout.PACKAGES: [f"MODEL/{name}" for name in PACKAGE_FILES],
+    layout.FIGURES: ["signatures.png", "comparison.png", "curves.png", "confusion_matrix_MODEL.png"],
+    layout.PLOTS: ["curves.json", "noise.json", "confusion.json"],
+}
+
+
+def refuse_to_delete_users_files(params: Params) -> None:
+    """Stop the run before DVC empties a folder that holds one."""
+    if theirs := [file.as_posix() for file in _users_files(params)]:
+        raise InputError(
+            f"A run would delete {listed(theirs)}, because it replaces all that its stages write. "
+            "Keep your own files in another folder."
+        )
+
+
+def ignore_rules() -> Iterator[str]:
+    """Lines for .dvcignore that hide users' files from the forced checkout with which `dvc exp run` starts."""
+    for folder, names in OURS.items():
+        place, patterns = f"**/{folder.as_posix()}", [name.replace("MODEL", "*") for name in names]
+        for _ in range(patterns[0].count("/")):
+            yield from (f"{place}/*", f"!{place}/*/")
+            place += "/*"
+        yield from (f"{place}/*", *(f"!{place}/{pattern.rpartition('/')[2]}" for pattern in patterns))
+    yield from (f"!**/{layout.RECORDINGS.as_posix()}{below}" for below in ("", "/**"))
+
+
+def _users_files(params: Params) -> Iterator[Path]:
+    # A model that has left params.yaml keeps its folder of trainings.
+    names = {*params.model_names, *(folder.parent.name for folder in layout.TRAINED.glob("*/seed-*"))}
+    models = [f"{name}{seed}" for name in names for seed in ("", "-seed-*")]
+    lines = layout.COPIED.read_bytes().splitlines() if layout.COPIED.exists() else []
+    copies = {layout.RECORDINGS / os.fsdecode(line) for line in lines}
+    for place, folder in [(each, found) for each in OURS for found in Path().glob(each.as_posix())]:
+        patterns = {name.replace("MODEL", model) for name in OURS[place] for model in models}
+        for file in sorted(set(folder.rglob("*")) - copies):
+            name = file.relative_to(folder).as_posix().removesuffix(PARTIAL)
+            is_ours = any(fnmatchcase(name, pattern) for pattern in patterns)
+            if file.is_file() and not is_ours and file.name not in MADE_BY_FILE_MANAGERS:
+                yield file

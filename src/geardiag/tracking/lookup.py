@@ -1,0 +1,82 @@
+"""Find and load a registered model. A local store is read directly, because MLflow is slow to import."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.request import url2pathname
+
+from geardiag.errors import InputError
+from geardiag.inference.manifest import MANIFEST
+from geardiag.inference.model import Model
+from geardiag.settings.layout import project_root
+from geardiag.tracking.location import Location
+from geardiag.tracking.tags import INSIDE_MODEL
+
+if TYPE_CHECKING:
+    from geardiag.tracking.registry import Registry
+
+CHAMPION, CHALLENGER = "champion", "challenger"
+MODEL_URI = re.compile(r"(?:models:/(?P<name>[\w-]+)[@/])?(?P<version>[\w-]+)")
+
+
+def find_model(reference: str) -> tuple[str, Model]:
+    """The model that an alias, a version, a models:/ URI or an exported folder names, and its exact name."""
+    if reference != CHAMPION and Path(reference, MANIFEST).is_file():
+        return str(Path(reference)), load_folder(Path(reference))
+    if not (match := MODEL_URI.fullmatch(reference)):
+        raise InputError(f"{reference} is neither a models:/ URI nor a folder from `geardiag export`.")
+    location, name = _place_of(match["name"])
+    if location.server:
+        registry = open_registry(name)
+        version = registry.resolve(match["version"])
+        return f"models:/{name}/{version}", registry.load(version)
+    with location.lock():
+        location.follow_move()
+    stored = (
+        "SELECT version, storage_location FROM model_versions WHERE name = ? AND current_stage != 'Deleted_Internal'"
+    )
+    folders = {str(version): uri for version, uri in sorted(location.query(stored, name))}
+    aliases = location.query("SELECT alias, version FROM registered_model_aliases WHERE name = ?", name)
+    version = resolve_version(name, match["version"], list(folders), {alias: str(each) for alias, each in aliases})
+    folder = Path(url2pathname(folders[version].removeprefix("file://")), INSIDE_MODEL)
+    return f"models:/{name}/{version}", load_folder(folder)
+
+
+def open_registry(name: str | None = None) -> "Registry":
+    """That registered model of the enclosing project, by default its pipeline's."""
+    location, name = _place_of(name)
+
+    from geardiag.tracking.registry import Registry
+    from geardiag.tracking.store import Store
+
+    return Registry(Store(location), name)
+
+
+def resolve_version(name: str, reference: str, versions: Sequence[str], aliases: Mapping[str, str]) -> str:
+    """Which of a model's versions, oldest first, a number or an alias stands for."""
+    if not versions:
+        raise InputError(f"No version of {name} is registered yet. Run `dvc repro` first.")
+    if reference == CHAMPION and CHAMPION not in aliases:
+        raise InputError(f"{name} has no champion yet. `geardiag promote` makes one, or says why not.")
+    if (version := {"latest": versions[-1], **aliases}.get(reference, reference)) not in versions:
+        raise InputError(f"{name} has no version or alias {reference!r}. `geardiag models` lists them.")
+    return version
+
+
+def load_folder(folder: Path) -> Model:
+    try:
+        return Model(folder)
+    except Exception as error:  # ONNX Runtime's errors share no narrower class.
+        raise InputError(f"{folder} is not a whole geardiag model: {error}") from error
+
+
+def _place_of(name: str | None) -> tuple[Location, str]:
+    from geardiag.settings.params import current_params  # An exported model needs no settings.
+
+    if (name := name or current_params().tracking.model) is None:
+        raise InputError("This pipeline registers no model: tracking.model is null.")
+    location = Location(project_root())
+    if not location.server and not location.database.exists():
+        raise InputError("No model is registered yet. Run `dvc repro` first.")
+    return location, name

@@ -1,1 +1,0 @@
-"""From cycles to fitted networks and baselines, and the search over their shapes."""

@@ -1,0 +1,105 @@
+"""The gate's checks, on answers that are written out here."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from geardiag.evaluation.gate import Answered, against_champion, against_floors
+from geardiag.inference.answers import decode
+from geardiag.inference.task import Target
+from geardiag.settings.sections import Promotion
+
+CONDITION = Target("condition", ("normal", "leak"), "normal")
+GAP = Target("gap", unit="um", best=0, worst=10, limit=5)
+TRUTH = np.arange(100) % 2
+GAPS = np.linspace(0, 10, 100)
+NO_FLOORS = Promotion(min_cycles=1, min_accuracy=None, min_recall=None, max_missed_faults=None)
+
+
+def classes(wrong=(), truth=TRUTH):
+    chosen = np.where(np.isin(np.arange(len(truth)), wrong), 1 - truth, truth)
+    return Answered(decode(9 * np.eye(2)[chosen], [CONDITION], {"condition": 1}), truth[:, None])
+
+
+def number(error, margin=0.0, target=GAP, truth=GAPS):
+    """Each estimate is `error` nearer to the middle, in the target's unit."""
+    outputs = np.tile(target.to_wear(truth - error * np.sign(truth - 5.01))[:, None], 3)
+    calibration = {target.name: margin / abs(target.worst - target.best)}
+    return Answered(decode(outputs, [target], calibration), target.to_wear(truth)[:, None])
+
+
+def both(*answered):
+    return Answered([a for each in answered for a in each.answers], np.hstack([each.labels for each in answered]))
+
+
+def failed(checks):
+    return [check.name for check in checks if not check.passed]
+
+
+@pytest.mark.parametrize(
+    ("wrong", "floors", "expected"),
+    [
+        ([], {"min_accuracy": 1, "min_recall": 1, "max_missed_faults": 0}, []),
+        ([0, 2], {"min_accuracy": 0.98, "max_missed_faults": 0}, []),
+        ([0, 2, 4], {"min_accuracy": 0.98}, ["accuracy"]),
+        ([1, 3, 5], {"min_recall": 0.95}, ["recall of leak"]),
+        ([1], {"max_missed_faults": 0.01}, ["missed faults"]),
+        (range(38), {}, []),  # Guessing passes 61.65% once in a hundred tries.
+        (range(39), {}, ["mean recall, against guessing"]),
+    ],
+)
+def test_floors_for_a_class(wrong, floors, expected):
+    checks = against_floors(classes(wrong), NO_FLOORS.model_copy(update=floors))
+    assert failed(checks) == [f"condition: {name}" for name in expected]
+
+
+def test_always_answering_the_common_class_is_guessing():
+    rare = (np.arange(100) < 5).astype(int)
+    assert failed(against_floors(classes(range(5), rare), NO_FLOORS)) == ["condition: mean recall, against guessing"]
+
+
+@pytest.mark.parametrize(
+    ("error", "margin", "floors", "expected"),
+    [
+        (0.1, 0.2, {"max_error": 0.011}, []),
+        (0.2, 0.2, {"max_error": 0.011}, ["error"]),
+        (2, 0, {}, ["error, against guessing"]),
+        (0, 3, {}, ["undetermined", "undetermined past the limit"]),
+        (0, 3, {"max_undetermined": None}, []),
+    ],
+)
+def test_floors_for_a_number(error, margin, floors, expected):
+    checks = against_floors(number(error, margin), NO_FLOORS.model_copy(update=floors))
+    assert failed(checks) == [f"gap: {name}" for name in expected]
+
+
+def test_many_healthy_cycles_do_not_hide_that_no_fault_gets_a_verdict():
+    answered = number(0, margin=1.5, target=replace(GAP, limit=9))
+    assert failed(against_floors(answered, NO_FLOORS)) == ["gap: undetermined past the limit"]
+
+
+@pytest.mark.parametrize(("ours", "theirs", "passes"), [([1], [2], True), ([1], [2, 3], True), ([1, 2], [3], False)])
+def test_classes_are_compared_cycle_by_cycle(ours, theirs, passes):
+    (check,) = against_champion(classes(ours), classes(theirs))
+    assert (check.passed, check.measured.split(" (")[0]) == (passes, f"wins {len(theirs)}, loses {len(ours)}")
+
+
+def test_numbers_are_compared_in_their_unit_whatever_the_spans():
+    wide, narrow = number(3, target=replace(GAP, worst=40)), number(1)
+    assert wide.scores.numbers["gap"].error < narrow.scores.numbers["gap"].error
+    (check,) = against_champion(wide, narrow)
+    assert (check.measured, check.required, check.passed) == ("3 um", "≤ 1 um", False)
+    assert not failed(against_champion(narrow, wide))
+
+
+def test_right_classes_do_not_excuse_a_worse_number():
+    checks = against_champion(both(classes(), number(0.3)), both(classes([1, 2]), number(0.1)))
+    assert failed(checks) == ["gap: error, against the champion"]
+
+
+@pytest.mark.parametrize(("errors", "failures"), [((1.1, 0.5), 0), ((1.1, 1.1), 1), ((3, 0.1), 1)])
+def test_several_numbers_may_trade_a_little_but_not_a_lot(errors, failures):
+    other = replace(GAP, name="leak")
+    challenger, champion = (both(number(a), number(b, target=other)) for a, b in (errors, (1, 1)))
+    assert len(failed(against_champion(challenger, champion))) == failures
