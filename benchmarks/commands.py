@@ -87,7 +87,15 @@ def scaling_rows(folder: Path) -> Iterator[Row]:
     project, epochs = Project(folder), {}
     small_extras = {f"simulate.{name}_cycles": 12 for name in ("further", "calibration", "unseen")}
     for cycles, count in ((1800, 4), (18_000, 2)):
-        project.set({"simulate.cycles": cycles, "networks.DDCNN.epochs": count, **small_extras})
+        project.set(
+            {
+                "simulate.cycles": cycles,
+                "networks.DDCNN.epochs": count,
+                "networks.DDCNN.max_cycles": None,
+                "simulate.regime": "field",
+                **small_extras,
+            }
+        )
         _, gigabytes, _ = watch(project, "dvc", "repro", "train@DDCNN")
         history = json.loads((folder / "models/trained/DDCNN/seed-0/training.json").read_text())["history"]
         epochs[cycles] = statistics.median(epoch["seconds"] for epoch in history[1:])

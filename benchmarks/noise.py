@@ -1,4 +1,4 @@
-"""Accuracy under sensor noise: each model of a finished pipeline, and MiniRocket on the same cycles.
+"""How often the condition is right under sensor noise, for each model of a finished pipeline and for MiniRocket.
 
 Run it in the project's folder: python benchmarks/noise.py
 """
@@ -9,7 +9,7 @@ import numpy as np
 
 from geardiag.cycles.table import read_table
 from geardiag.evaluation.robustness import noisy_copies
-from geardiag.models.data import TrainingData
+from geardiag.models.data import Examples, TrainingData
 from geardiag.reports.wording import markdown_table
 from geardiag.settings.layout import NOISELESS, PARAMS, SCORES
 from geardiag.settings.params import DATASETS, load_params
@@ -18,21 +18,25 @@ from peers import run_rockets
 
 
 def minirocket() -> list[float]:
-    """Like our baselines, it learns from each training cycle and a disturbed copy."""
+    """Its accuracy at each level. It learns from as many cycles as our baselines, each with a disturbed copy."""
     params = load_params(PARAMS)
     data = TrainingData.load(params)
-    train = data.train.with_disturbed_copies(data.disturb, copies=1)
+    some = slice(params.baselines["ExtraTrees"].max_cycles)
+    train = Examples(data.train.signals[some], data.train.labels[some, :1]).with_disturbed_copies(
+        data.disturb, copies=1
+    )
     quiet = data.frame(read_table(NOISELESS, DATASETS[params.dataset]))
     noisy = dict(noisy_copies(quiet, data.disturb.full_scale, params.evaluate.noise_levels))
     job = {"model": "MiniRocket", "seed": 0, "train": np.arange(len(train)), "test": np.arange(1)}
     (answers,) = run_rockets(train.signals, train.labels.astype(int), [job], **noisy)
-    return [np.mean(answers[level] == quiet.labels) for level in noisy]
+    return [np.mean(answers[level] == quiet.labels[:, :1]) for level in noisy]
 
 
 if __name__ == "__main__":
     models = json.loads(SCORES.read_text())["models"]
     accuracies = {
-        name: [each["accuracy"]["value"] for each in model["noise"].values()] for name, model in models.items()
+        name: [each["targets"]["condition"]["accuracy"]["value"] for each in model["noise"].values()]
+        for name, model in models.items()
     }
     rows = [
         [name, *(f"{100 * value:.1f}" for value in row)]

@@ -23,6 +23,9 @@ from geardiag.template import pipeline
 from geardiag.template.project import create_project
 
 SMALL = {
+    "simulate.regime": "field",
+    "split.validation": 0.1,
+    "split.test": 0.1,
     "simulate.cycles": 240,
     "simulate.further_cycles": 120,
     "simulate.calibration_cycles": 60,

@@ -24,7 +24,7 @@ def quick(tmp_path_factory):
 @pytest.fixture(scope="session")
 def full(tmp_path_factory):
     """Every stage of the default pipeline, on few cycles and epochs."""
-    epochs = {f"networks.{name}.epochs": 2 for name in ("CNN", "DDCNN", "DDCNN2")}
+    epochs = {f"networks.{name}.epochs": 2 for name in ("PyramidNet", "CNN", "DDCNN", "DDCNN2")}
     project = Project.small(tmp_path_factory.mktemp("full") / "project", epochs | {"networks.ResidualNet.epochs": 10})
     project.log.write_text(project.run("dvc", "repro").stdout)
     return project

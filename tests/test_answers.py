@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from geardiag.evaluation.calibration import calibrate
 from geardiag.evaluation.scores import Share, score
 from geardiag.inference.answers import decode, softmax, statuses
+from geardiag.inference.condition import condition_probabilities
 from geardiag.inference.task import Target
 from geardiag.inference.window import Window
 
@@ -75,6 +76,29 @@ def test_an_open_ended_number_is_never_ok_at_its_worse_edge(estimate, margin, li
         assert "5 to 20" in answers.notes(0)[0]
     elif 0.1 + margin < estimate < min(limit, 0.9) - margin - 1e-9:
         assert (answers.verdicts[0], answers.notes(0)) == ("ok", [])
+
+
+@given(st.lists(st.tuples(st.floats(-0.2, 1.2), st.floats(0, 0.5), st.floats(0, 0.5)), min_size=3, max_size=3))
+def test_the_condition_the_verdicts_and_the_status_never_contradict_each_other(estimates):
+    condition = Target("condition", ("normal", "throttle", "pump"), "normal", parts=("throttle", "pump"))
+    targets = [condition, THROTTLE, PUMP, Target("time", best=5, worst=15, limit=9, open_ended=True)]
+    outputs = np.array(
+        [[end for middle, below, above in estimates for end in (middle - below, middle, middle + above)]]
+    )
+    named, *numbers = answers = decode(outputs, targets, {"throttle": 0, "pump": 0, "time": 0})
+    (status,), verdicts = statuses(answers, np.zeros(1, bool)), [each.verdicts[0] for each in numbers]
+    past = [-1 if each.hidden[0] else each.middle[0] - each.target.to_wear(each.target.limit) for each in numbers[:2]]
+    assert named.chosen[0] == (1 + np.argmax(past) if max(past) > 0 else 0)
+    assert named.probabilities.sum() == pytest.approx(1)
+    assert (status == "ok") == (verdicts == ["ok"] * 3)
+    assert (status == "fault") == ("fault" in verdicts)
+    assert named.chosen[0] == 0 or verdicts[named.chosen[0] - 1] != "ok"
+    assert not numbers[2].hidden[0]
+
+
+def test_a_part_whose_interval_ends_at_its_limit_has_a_chance_of_5_percent():
+    chances = condition_probabilities(*np.array([[[-0.3, -0.9]], [[-0.1, -0.8]], [[0, -0.79]]]))
+    assert chances[0] == pytest.approx([0.95, 0.05, 0])
 
 
 def test_the_status_is_the_gravest_verdict():

@@ -134,3 +134,12 @@ def test_the_noise_variance_is_what_noise_adds_to_the_outline():
     noise = np.random.default_rng(0).normal(0, 2, (2000, 1, 540))
     features = Measure(np.array([10.0]), margin=0, terms=6, most_noise=1)(noise)
     np.testing.assert_allclose(features.outline.var(axis=0), features.noise_variance.mean(), rtol=0.12)
+
+
+def test_a_brief_motif_that_no_training_cycle_has_is_unfamiliar_and_the_detector_saves_whole(tmp_path):
+    plain, with_motifs = (fit_novelty(pulses(1200, 0), pulses(400, 1), DISTURB, 0, wanted) for wanted in (False, True))
+    with_motifs.save(tmp_path / "novelty.npz")
+    loaded, ringing = Novelty.load(tmp_path / "novelty.npz"), pulses(100, 3)
+    ringing[:, 1, 40:64] += 8 * np.sin(np.arange(24) * np.pi / 6)
+    assert flagged(plain, ringing) < 0.1 < 0.95 < flagged(loaded, ringing)
+    assert max(flagged(loaded, pulses(300, 2, noise)) for noise in (0, 0.01, 0.1)) <= 0.03

@@ -21,7 +21,7 @@ def test_the_repository_is_in_step_with_the_template(path, text):
     assert (ROOT / path).read_text(encoding="utf-8") == text, "Run `make template`."
 
 
-@pytest.mark.parametrize("folder", [".", "studies/paper", "studies/wear"])
+@pytest.mark.parametrize("folder", [".", "studies/paper"])
 def test_each_pipeline_has_valid_parameters(folder):
     assert load_params(ROOT / folder / "params.yaml").networks
 

@@ -8,6 +8,7 @@ from geardiag.inference.graph import Graph
 from geardiag.inference.task import Target
 from geardiag.models import BASELINES, kind_of
 from geardiag.models.augment import add_noise, shift
+from geardiag.models.muon import orthogonalised
 from geardiag.models.trainer import fit_network
 from geardiag.settings.sections import Baseline, Network
 
@@ -34,7 +35,7 @@ def fit_graph(recipe, data):
 
 @pytest.mark.parametrize(
     "recipe",
-    [Network(architecture="ResidualNet", epochs=15, learning_rate=0.004)]
+    [Network(architecture=name, epochs=15, learning_rate=0.004) for name in ("ResidualNet", "PyramidNet")]
     + [Baseline(architecture=name, segments=3) for name in BASELINES],
     ids=lambda recipe: recipe.architecture,
 )
@@ -52,9 +53,18 @@ def test_the_discriminant_handles_two_classes():
     assert graph(data.validation.signals).argmax(axis=1).tolist() == [0, 1, 0, 1]
 
 
-def test_a_resumed_training_ends_with_the_same_weights(tmp_path):
+def test_muon_evens_out_a_gradients_singular_values_and_keeps_its_directions():
+    torch.manual_seed(0)
+    left, _, right = torch.linalg.svd(torch.randn(40, 12), full_matrices=False)
+    found = left.T @ orthogonalised(left @ torch.logspace(0, -2, 12).diag() @ right) @ right.T
+    assert 0.6 < found.diag().min() <= found.diag().max() < 1.25
+    assert (found - found.diag().diag()).abs().max() < 1e-3
+
+
+@pytest.mark.parametrize("recipe", [{}, {"optimizer": "muon", "schedule": "linear", "max_cycles": 16}])
+def test_a_resumed_training_ends_with_the_same_weights(tmp_path, recipe):
     data = training_data(make_table("abc" * 10), noise=0.1, shift=0.5)
-    recipe = Network(architecture="CNN", epochs=5, learning_rate=0.002)  # It has dropout.
+    recipe = Network(architecture="CNN", epochs=5, learning_rate=0.002, **recipe)  # It has dropout.
     undisturbed = fit_network(recipe, data, SETTINGS, 3, tmp_path / "one.ckpt")
     seen = []
 

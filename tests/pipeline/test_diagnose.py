@@ -62,7 +62,7 @@ def test_bad_files_are_named_and_the_others_still_diagnosed(quick, leak, exporte
         exported,
         status=2,
     )
-    assert done.stdout.startswith("good.csv: condition: actuator_leak")
+    assert done.stdout.startswith("good.csv: FAULT. Its condition is actuator_leak.")
     causes = {"channel": "left_pressure", "nan": "row 502", "short": "too short", "none": "no such file"}
     for error, (file, cause) in zip(done.stderr.splitlines()[:-1], causes.items(), strict=True):
         assert error.startswith(f"Error: {file}.csv")
@@ -87,7 +87,7 @@ def test_every_file_of_a_folder_is_diagnosed_or_named(leak, exported, tmp_path):
     leak[["time [s]"]].assign(file="e").to_csv(folder / "e.csv")
     (folder / "labels.csv").write_text("file,condition\nd.csv,ok\n")
     done = Project(tmp_path).run("geardiag", "diagnose", "rig", "--model", exported, status=None)
-    assert done.stdout.startswith("rig/d.csv: condition: actuator_leak")
+    assert done.stdout.startswith("rig/d.csv: FAULT")
     assert re.findall(r"^(\w+):? rig/(\S+):", done.stderr, re.MULTILINE) == [
         ("Error", "b.xls"),
         ("Skipped", "c.log"),

@@ -27,7 +27,7 @@ def test_from_a_folder_of_files_to_a_diagnosis(tmp_path):
         else:
             output += project.run(*command).stdout
     assert "Left out Operator" in output
-    assert "new-stroke.csv: condition: seal leak" in output
+    assert "new-stroke.csv: FAULT. Its condition is seal leak." in output
     best = project.scores["models"][project.scores["best"]]
     assert [best[scheme]["accuracy"]["count"] for scheme in ("test", "folds", "leave_out")] == [12, 60, 60]
     assert {file: file.read_bytes() for file in (tmp_path / "recordings").iterdir()} == originals

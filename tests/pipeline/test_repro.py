@@ -9,7 +9,7 @@ from geardiag.tracking.store import Store
 
 pytestmark = pytest.mark.xdist_group("full")
 
-MODELS = {"CNN", "DDCNN", "DDCNN2", "ResidualNet", "LinearDiscriminant", "ExtraTrees"}
+MODELS = {"PyramidNet", "CNN", "DDCNN", "DDCNN2", "ResidualNet", "LinearDiscriminant", "ExtraTrees"}
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,8 @@ import pytest
 from pytest import approx
 from scipy.stats import kstest
 
-from geardiag.plant.draws import draw_faults, draw_gear, draw_readings, generator
+from geardiag.plant.draws import draw_faults, draw_gear, generator
+from geardiag.plant.sensors import draw_readings
 
 FIELD = {
     "leg.drag": (0.72, 1.68),
@@ -66,9 +67,8 @@ def test_wear_has_none_to_three_faults_anywhere_in_their_spans(plant):
 
 def test_field_sensors_have_their_stated_noise_offset_and_gain(plant):
     signals = plant.full_scale * np.repeat([0, 100], 1000)
-    errors = plant.regimes["field"].sensors
     readings = (
-        np.array([draw_readings(signals, plant.full_scale, errors, generator(0, i)) for i in range(300)])
+        np.array([draw_readings(signals, plant, plant.regimes["field"], generator(0, i)) for i in range(300)])
         / plant.full_scale
     )
     low, high = readings[..., :1000], readings[..., 1000:]

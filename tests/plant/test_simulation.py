@@ -45,11 +45,14 @@ def test_seeds_share_no_cycle(plant):
     assert len({signals[0, 0] for signals in cycles}) == 15
 
 
-def test_wear_has_magnitudes_but_no_condition_and_reports_progress(plant):
+def test_with_several_faults_the_condition_is_the_one_furthest_past_its_limit(plant):
     finished = []
     truth = simulate_set(plant, "wear", 5, seed=0, on_progress=finished.append).truth
-    assert list(truth) == [*plant.conditions[1:], "retraction_time", "extension_time", "stalled", "late"]
+    assert list(truth) == ["condition", *plant.conditions[1:], "retraction_time", "extension_time", "stalled", "late"]
     assert sum(finished) == 5
+    for left, condition in ((1.7, "left_throttle_blocked"), (1.8, "actuator_leak")):
+        imposed = {"actuator_leak": 0.02, "left_throttle_blocked": left}
+        assert simulate_set(plant, "wide", 1, seed=0, impose=imposed).truth["condition"] == [condition]
 
 
 @pytest.mark.parametrize(("leak", "condition"), [(0.02, "actuator_leak"), (0.001, "normal")])

@@ -47,7 +47,7 @@ def simulate(
         typer.Option(metavar="NAME=MAGNITUDE", help="Such as actuator_leak=0.02. Repeat it for several."),
     ] = None,
     regime: Annotated[
-        str | None, typer.Option(help="ideal, field or wear. With none: the nominal plant and exact sensors.")
+        str | None, typer.Option(help="wide, field, wear or ideal. With none: the nominal plant and exact sensors.")
     ] = None,
     seed: int = 0,
 ) -> None:

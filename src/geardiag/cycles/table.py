@@ -16,7 +16,7 @@ from geardiag.errors import InputError
 from geardiag.files import digest
 from geardiag.inference.task import Channel, Target
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ROWS_AT_ONCE = 256
 
 
@@ -87,7 +87,7 @@ class CycleTable:
         return {
             "format": FORMAT_VERSION,
             "channels": [asdict(channel) for channel in self.channels],
-            "targets": [target.to_json() for target in self.targets],
+            "targets": [asdict(target) for target in self.targets],
             "rate": self.rate,
             "regime": self.regime,
         }

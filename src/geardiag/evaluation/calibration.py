@@ -15,6 +15,7 @@ def calibrate(outputs: np.ndarray, labels: np.ndarray, targets: Sequence[Target]
     return {
         target.name: (_temperature if target.is_class else _conformal_margin)(outputs[:, part], truth)
         for target, part, truth in zip(targets, output_slices(targets), labels.T, strict=True)
+        if target.width
     }
 
 

@@ -1,7 +1,7 @@
 """The checks that a model must pass to become champion, on cycles that neither it nor the champion learned from."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,7 @@ from geardiag.errors import InputError
 from geardiag.evaluation.scores import ClassScores, NumberScores, SetScores, Share, score, wholly_right
 from geardiag.inference.answers import Answers
 from geardiag.inference.model import Model
+from geardiag.inference.task import Target
 from geardiag.models.data import encode_labels
 from geardiag.settings.sections import Promotion
 
@@ -42,9 +43,9 @@ class Answered:
     def scores(self) -> SetScores:
         return score(self.answers, self.labels)
 
-    @property
-    def classes_right(self) -> np.ndarray:
-        classes = [n for n, each in enumerate(self.answers) if each.target.is_class]
+    def classes_right(self, names: Collection[str]) -> np.ndarray:
+        """By cycle, whether each of the named class targets is right."""
+        classes = [n for n, each in enumerate(self.answers) if each.target.name in names]
         return wholly_right([self.answers[n] for n in classes], self.labels[:, classes])
 
 
@@ -83,14 +84,17 @@ def against_floors(answered: Answered, floors: Promotion) -> Iterator[Check]:
 
 
 def against_champion(challenger: Answered, champion: Answered) -> Iterator[Check]:
-    """Classes are compared cycle by cycle, and numbers by their errors in their own units."""
-    if challenger.scores.classes:
-        ours, theirs = challenger.classes_right, champion.classes_right
+    """Compare the champion's targets: classes cycle by cycle, and numbers by their errors in their own units."""
+    if lacking := [name for name in champion.scores.targets if name not in challenger.scores.targets]:
+        yield Check("answers all that the champion does", f"no: it lacks {', '.join(lacking)}", "yes", passed=False)
+    if classes := champion.scores.classes.keys() & challenger.scores.classes:
+        ours, theirs = challenger.classes_right(classes), champion.classes_right(classes)
         wins, losses = int((ours & ~theirs).sum()), int((theirs & ~ours).sum())
         chance = binomtest(wins, wins + losses).pvalue if wins + losses else 1.0
         measured = f"wins {wins}, loses {losses} (McNemar p = {chance:.2g})"
         yield Check("cycles against the champion", measured, "wins ≥ losses", wins >= losses)
-    numbers, ratios = challenger.scores.numbers, []
+    numbers = {name: each for name, each in challenger.scores.numbers.items() if name in champion.scores.numbers}
+    ratios = []
     allowed = WORST_ERROR_RATIO if len(numbers) > 1 else 1
     for name, scores in numbers.items():
         error, bar = scores.error_in_unit, champion.scores.numbers[name].error_in_unit
@@ -133,14 +137,22 @@ def _answer(model: Model, tables: Sequence[Path], learned: set[str]) -> Answered
         table = read_table(path, [channel.name for channel in manifest.channels])
         if table.rate != manifest.rate or [c.unit for c in table.channels] != [c.unit for c in manifest.channels]:
             raise InputError("the rate or units have changed")
-        today, learned_targets = ({(t.name, t.is_class, t.unit) for t in each.targets} for each in (table, manifest))
-        if today != learned_targets:
-            raise InputError("the targets or their units have changed")
+        _check_targets(manifest.targets, table)
         fresh = _unlearned(table, seen)
         seen |= set(fresh.rows["hash"])
         signals.append(manifest.window.frame(fresh.signals, fresh.rows["samples"].to_numpy()))
         rows.append(fresh.rows)
     return Answered(model.answer(np.concatenate(signals))[0], encode_labels(pd.concat(rows), manifest.targets))
+
+
+def _check_targets(targets: Sequence[Target], table: CycleTable) -> None:
+    """Raise unless the table holds the truth for each target. A simulated one has it even for what is not asked."""
+    today = {target.name: (target.is_class, target.unit) for target in table.targets}
+    for target in targets:
+        if target.name not in table.rows or (target.name not in today and not table.regime):
+            raise InputError(f"{target.name} is no longer a target")
+        if today.get(target.name, (target.is_class, target.unit)) != (target.is_class, target.unit):
+            raise InputError(f"the kind or unit of {target.name} has changed")
 
 
 def _at_least(name: str, value: Share | float | None, floor: float | None) -> Iterator[Check]:

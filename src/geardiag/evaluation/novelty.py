@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from geardiag.evaluation.motifs import fit_motifs
 from geardiag.evaluation.novelty_clusters import fit_bulk, fit_clusters
 from geardiag.inference.novelty import BATCH, Novelty
 from geardiag.inference.novelty_features import CENTRED, Features, Measure
@@ -12,6 +13,7 @@ from geardiag.inference.window import EQUAL_LENGTH_TOLERANCE
 from geardiag.models.augment import Disturbance, add_noise, shift
 
 MOST_CYCLES = 3000  # Of either set; the rest are left out at random
+FEWEST_FOR_MOTIFS, MOST_FOR_MOTIFS = 1000, 5000
 SHIFTED_COPIES = 6
 TERMS = 6
 MOST_FEATURES = 256  # With many channels, each gets fewer terms
@@ -19,7 +21,8 @@ MOST_CLUSTERS = 48
 CYCLES_PER_CLUSTER = 30
 
 FALSE_ALARMS = 0.014  # Under the worst disturbance. The gap to 2% is for the calibration set's own luck
-HEADROOM = np.array([1, 1, 4])  # Of each sign. Silence is near 1 in every familiar cycle, and far higher in a fault
+# Of each sign. Silence is near 1 in familiar cycles, and far higher in a fault. Motifs see most, so they weigh most.
+HEADROOM = np.array([1, 1, 4, 0.6])
 TAIL_INDEX = 3  # Of the Pareto tail assumed past the strangest calibration cycle
 
 
@@ -28,10 +31,18 @@ def fit_novelty(
     calibration: np.ndarray,
     disturb: Disturbance,
     seed: int,
+    with_motifs: bool = False,
 ) -> Novelty:
-    """Learn from `train`, and set the threshold on `calibration`. Both are (cycles, channels, samples)."""
+    """Learn from `train`, and set the threshold on `calibration`. Both are (cycles, channels, samples).
+
+    Motifs need many independent cycles: among a few recorded units, each has motifs of its own.
+    """
     rng = np.random.default_rng(seed)
     novelty = _learn(train, disturb, rng)
+    if with_motifs and len(train) >= FEWEST_FOR_MOTIFS:
+        move, scale = replace(disturb, noise=0), novelty.measure.scale[:, None].astype(np.float32)
+        batches = (move(batch, rng) / scale for batch in _batches(train, rng, MOST_FOR_MOTIFS))
+        novelty = replace(novelty, motifs=fit_motifs(list(batches), disturb.noise, rng), limits=HEADROOM)
     return _calibrate(novelty, calibration, disturb, rng)
 
 
@@ -49,7 +60,7 @@ def _learn(train: np.ndarray, disturb: Disturbance, rng: np.random.Generator) ->
         levels=fit_clusters(features.levels[:, :, CENTRED], clusters, seed),
         usual_noise_variance=float(np.median(features.noise_variance)),
         least_noise=features.quietest.min(axis=(0, 1)),
-        limits=HEADROOM,
+        limits=HEADROOM[:-1],
         threshold=np.inf,
     )
 
@@ -75,7 +86,7 @@ def _choose_measure(train: np.ndarray, disturb: Disturbance) -> Measure:
 def _calibrate(novelty: Novelty, cycles: np.ndarray, disturb: Disturbance, rng: np.random.Generator) -> Novelty:
     batches = [[novelty.signs(copy) for copy in _extremes(batch, disturb, rng)] for batch in _batches(cycles, rng)]
     signs = np.concatenate(batches, axis=1)  # (disturbances, cycles, signs)
-    limits = HEADROOM * np.quantile(signs, 1 - FALSE_ALARMS, axis=1).max(axis=0).clip(1)
+    limits = novelty.limits * np.quantile(signs, 1 - FALSE_ALARMS, axis=1).max(axis=0).clip(1)
     novelty = replace(novelty, limits=limits)
     return replace(novelty, threshold=max(map(_rarely_passed, novelty.combine(signs))))
 
@@ -101,6 +112,6 @@ def _rarely_passed(scores: np.ndarray) -> float:
     return float(max(scores.max(), 1) / rank ** (1 / TAIL_INDEX))
 
 
-def _batches(cycles: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    chosen = np.sort(rng.permutation(len(cycles))[:MOST_CYCLES])
+def _batches(cycles: np.ndarray, rng: np.random.Generator, most: int = MOST_CYCLES) -> Iterator[np.ndarray]:
+    chosen = np.sort(rng.permutation(len(cycles))[:most])
     return (cycles[chosen[start : start + BATCH]] for start in range(0, len(chosen), BATCH))

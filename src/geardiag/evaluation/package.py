@@ -41,6 +41,7 @@ class Packager:
             calibration,
             table.regime,
             self.caveats,
+            self.scorer.usual,
         ).save(folder)
         shutil.copyfile(candidate.folder / GRAPH, folder / GRAPH)
         self.scorer.novelty.save(folder / NOVELTY)
@@ -62,11 +63,12 @@ class Packager:
 
 def healthy_band(data: TrainingData) -> np.ndarray:
     """Percentiles 5, 50 and 95 over the training cycles with the fewest faults, or over all if none is healthy."""
-    faults = np.zeros(len(data.train))
+    faults, parts = np.zeros(len(data.train)), {name for target in data.targets for name in target.parts}
     for target, truth in zip(data.targets, data.train.labels.T, strict=True):
         if target.healthy_class:
             faults += truth != target.classes.index(target.healthy_class)
         elif not target.is_class:
-            faults += truth > HEALTHY_WEAR * (1 if target.limit is None else target.to_wear(target.limit))
+            share = 1 if parts and target.name not in parts else HEALTHY_WEAR  # A travel time need only be on time.
+            faults += truth > share * (1 if target.limit is None else target.to_wear(target.limit))
     healthiest = np.flatnonzero(faults == faults.min())[:MOST_BAND_CYCLES]
     return np.percentile(data.train.signals[healthiest], [5, 50, 95], axis=0).astype(np.float32)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import Field
 
-from geardiag.evaluation.scores import Scores, SetScores, Share, WearScores
+from geardiag.evaluation.scores import Scores, SetScores, Share, StatusScores
 from geardiag.files import write_text
 from geardiag.inference.task import Target
 from geardiag.models.candidate import Candidate, candidates_of
@@ -21,6 +21,11 @@ class UnseenScores(Scores):
     auroc: float
 
 
+class UnseenAnswers(Scores):
+    not_ok: Share
+    blamed: Share  # Familiar cycles in which a sound part is called faulty, of all the cycles
+
+
 class NoveltyScores(Scores):
     false_alarms: dict[str, Share]  # By how the familiar cycles were disturbed
     unseen: dict[str, UnseenScores]  # By kind of fault
@@ -31,10 +36,11 @@ class ModelScores(Scores):
     validation: SetScores
     test: SetScores
     noise: dict[str, SetScores]  # By percent of full scale
+    status: StatusScores  # On the final set
     further: SetScores | None = None  # The held-out cycles that the simulator draws from another seed
-    wear: WearScores | None = None
     unchanged_by_shift: Share | None = None
     late_but_not_normal: Share | None = None
+    unseen: dict[str, UnseenAnswers] = Field(default={})  # By kind of fault
     folds: SetScores | None = None
     leave_out: SetScores | None = None
 
@@ -51,17 +57,20 @@ class ModelScores(Scores):
         """The few figures by which runs are compared. The first is the one that chooses the best."""
         figures = {"selection_loss": self.selection_loss}
         figures |= {f"{name}/accuracy": float(each.accuracy) for name, each in self.sets.items()}
+        figures |= {f"status/{name}": float(share) for name, share in self.status if name != "right"}
         prefix = "further/" if self.further else "test/"
         flat = dict(_flatten(_by_target(self.final), prefix))
-        figures |= {
-            name: value for name, value in flat.items() if self.final.numbers and name.endswith(NUMBER_HEADLINES)
-        }
+        # A gear's seven numbers would crowd out its condition.
+        shown = ("condition/accuracy",) if self.further and self.final.classes else NUMBER_HEADLINES
+        figures |= {name: value for name, value in flat.items() if name.endswith(shown)}
         figures |= {f"noise/at_{level:0>2}": float(noisy.accuracy) for level, noisy in self.noise.items()}
         return {name: _rounded(value) for name, value in figures.items()}
 
     def metrics(self, novelty: NoveltyScores) -> dict[str, float]:
         nested = {name: _by_target(each) for name, each in self.sets.items()}
-        others = {name: getattr(self, name) for name in ("wear", "unchanged_by_shift", "late_but_not_normal")}
+        others = {
+            name: getattr(self, name) for name in ("status", "unseen", "unchanged_by_shift", "late_but_not_normal")
+        }
         return dict(_flatten({**nested, **others, "novelty": novelty})) | self.headline()
 
 

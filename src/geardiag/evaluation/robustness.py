@@ -1,20 +1,18 @@
 """Scores under noise, a shifted start, and faults that no model has seen."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
-from geardiag.evaluation.results import UnseenScores
+from geardiag.evaluation.results import UnseenAnswers, UnseenScores
 from geardiag.evaluation.scores import Share
-from geardiag.inference.answers import Answers
-from geardiag.inference.novelty import Novelty
+from geardiag.inference.answers import Answers, statuses
 from geardiag.models.augment import add_noise, shift
 from geardiag.models.data import Examples
-
-Answerer = Callable[[np.ndarray], list[Answers]]
 
 NOISE_SEED = 0
 MOST_FAMILIAR_NOISE = 0.1
@@ -33,24 +31,33 @@ def shifted_copy(cycles: Examples, samples: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class UnseenFaults:
-    """How a novelty detector fares on them."""
+    """Cycles with faults that no model learns, and how the models fare on them."""
 
     signals: np.ndarray
     rows: pd.DataFrame
     strangeness: np.ndarray
-    novelty: Novelty
+    unfamiliar: np.ndarray  # By the detector, or by the checks of the signals
 
     def by_kind(self, familiar: np.ndarray) -> dict[str, UnseenScores]:
         """How often each kind is flagged. The AUROC is against the `familiar` cycles' strangeness."""
-        kinds = self.rows.groupby("condition", sort=False).indices
-        return {kind: self._score_kind(self.strangeness[members], familiar) for kind, members in kinds.items()}
+        return {kind: self._score_kind(members, familiar) for kind, members in self._kinds.items()}
 
-    def late_but_not_normal(self, answerer: Answerer) -> Share:
-        """The share of late gears that get a fault or are called unfamiliar."""
-        late = self.rows["late"].to_numpy()
-        healthy = np.all([answers.verdicts != "fault" for answers in answerer(self.signals[late])], axis=0)
-        return Share.of(~healthy | (self.strangeness[late] > self.novelty.threshold))
+    def score_answers(self, answers: Sequence[Answers]) -> dict[str, Any]:
+        """By kind, how often a model is not satisfied and how often it blames a part; and the same for late gears."""
+        not_ok = statuses(answers, self.unfamiliar) != "ok"
+        blamed = ~self.unfamiliar & np.any(
+            [each.verdicts == "fault" for each in answers if each.target.is_class], axis=0
+        )
+        by_kind = {
+            kind: UnseenAnswers(not_ok=Share.of(not_ok[members]), blamed=Share.of(blamed[members]))
+            for kind, members in self._kinds.items()
+        }
+        return {"unseen": by_kind, "late_but_not_normal": Share.of(not_ok[self.rows["late"].to_numpy()])}
 
-    def _score_kind(self, unseen: np.ndarray, familiar: np.ndarray) -> UnseenScores:
-        auroc = roc_auc_score([0] * len(familiar) + [1] * len(unseen), np.concatenate([familiar, unseen]))
-        return UnseenScores(flagged=Share.of(unseen > self.novelty.threshold), auroc=auroc)
+    @property
+    def _kinds(self) -> dict[str, np.ndarray]:
+        return self.rows.groupby("condition", sort=False).indices
+
+    def _score_kind(self, members: np.ndarray, familiar: np.ndarray) -> UnseenScores:
+        auroc = roc_auc_score([0] * len(familiar) + [1] * len(members), np.append(familiar, self.strangeness[members]))
+        return UnseenScores(flagged=Share.of(self.unfamiliar[members]), auroc=auroc)

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
-import pandas as pd
 from pydantic import BaseModel, ConfigDict
 from scipy.stats import binomtest
 
-from geardiag.inference.answers import Answers, ClassAnswers, NumberAnswers
+from geardiag.inference.answers import Answers, ClassAnswers, NumberAnswers, statuses
 from geardiag.inference.task import COVERAGE
 from geardiag.models.data import balancing_weights
 
@@ -82,15 +81,32 @@ class SetScores(Scores):
         return {name: each for name, each in self.targets.items() if isinstance(each, NumberScores)}
 
 
-class WearScores(Scores):
-    """Against the simulator's truth. A clear cycle completes its travel, with no part between its ranges."""
+class StatusScores(Scores):
+    """What became of each cycle. The four shares add up to all of them."""
 
-    clear_accuracy: Share
-    clear_undetermined: Share
-    clear_error: dict[str, float]
-    coverage: Share
-    stalled_coverage: Share
-    faulty_called_ok: Share
+    right: Share
+    wrong: Share  # It got `ok` or `fault`, and a class or a verdict was mistaken.
+    undetermined: Share
+    unfamiliar: Share
+
+
+def score_statuses(answers: Sequence[Answers], labels: np.ndarray, unfamiliar: np.ndarray) -> StatusScores:
+    status = statuses(answers, unfamiliar)
+    mistaken = np.any([_is_mistaken(each, truth) for each, truth in zip(answers, labels.T, strict=True)], axis=0)
+    given = ~unfamiliar & (status != "undetermined")
+    return StatusScores(
+        right=Share.of(given & ~mistaken),
+        wrong=Share.of(given & mistaken),
+        undetermined=Share.of(status == "undetermined"),
+        unfamiliar=Share.of(unfamiliar),
+    )
+
+
+def _is_mistaken(answers: Answers, truth: np.ndarray) -> np.ndarray:
+    """A class that follows from numbers is judged through their verdicts."""
+    if answers.target.is_class:
+        return ~_is_right(answers, truth) & (not answers.target.parts)
+    return np.isin(answers.verdicts, ["ok", "fault"]) & ~_is_right(answers, truth)
 
 
 def score(answers: Sequence[Answers], labels: np.ndarray) -> SetScores:
@@ -174,21 +190,4 @@ def _score_number(answers: NumberAnswers, truth: np.ndarray) -> NumberScores:
         width=(answers.high - answers.low).mean(),
         coverage=Share.of(_is_covered(answers, truth)),
         **verdicts,
-    )
-
-
-def score_wear(answers: Sequence[NumberAnswers], labels: np.ndarray, rows: pd.DataFrame) -> WearScores:
-    ranges = rows[[f"{each.target.name}_range" for each in answers]].to_numpy()
-    stalled = rows["stalled"].to_numpy()
-    clear = ~stalled & (ranges != "between").all(axis=1)
-    verdicts = np.array([each.verdicts for each in answers]).T
-    covered = np.array([_is_covered(each, truth) for each, truth in zip(answers, labels.T, strict=True)]).T
-    errors = np.abs(np.array([each.middle for each in answers]).T - labels)[clear].mean(axis=0)
-    return WearScores(
-        clear_accuracy=Share.of(wholly_right(answers, labels)[clear]),
-        clear_undetermined=Share.of(verdicts[clear] == "undetermined"),
-        clear_error={each.target.name: error for each, error in zip(answers, errors, strict=True)},
-        coverage=Share.of(covered),
-        stalled_coverage=Share.of(covered[stalled]),
-        faulty_called_ok=Share.of(verdicts[ranges == "faulty"] == "ok"),
     )

@@ -1,9 +1,9 @@
 """Calibrate and score every model of one dataset on the same cycles."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -12,10 +12,12 @@ from geardiag.cycles.table import CycleTable, read_table
 from geardiag.evaluation.calibration import calibrate
 from geardiag.evaluation.novelty import fit_novelty
 from geardiag.evaluation.results import ModelScores, NoveltyScores
-from geardiag.evaluation.robustness import MOST_FAMILIAR_NOISE, Answerer, UnseenFaults, noisy_copies, shifted_copy
-from geardiag.evaluation.scores import SetScores, Share, cycle_losses, score, score_wear, wholly_right
-from geardiag.inference.answers import Answers, NumberAnswers, decode
+from geardiag.evaluation.robustness import MOST_FAMILIAR_NOISE, UnseenFaults, noisy_copies, shifted_copy
+from geardiag.evaluation.scores import SetScores, Share, cycle_losses, score, score_statuses
+from geardiag.evaluation.signals import learn_usual
+from geardiag.inference.answers import Answers, ClassAnswers, decode
 from geardiag.inference.novelty import Novelty
+from geardiag.inference.signals import Usual, check_signals
 from geardiag.models.data import Examples, TrainingData
 from geardiag.models.kind import Predictor
 from geardiag.settings import layout
@@ -52,7 +54,17 @@ class Scorer:
     @cached_property
     def novelty(self) -> Novelty:
         train = self.data.train
-        return fit_novelty(train.signals, self._calibration.signals, self.data.disturb, seed=0)
+        return fit_novelty(
+            train.signals,
+            self._calibration.signals,
+            self.data.disturb,
+            seed=0,
+            with_motifs=bool(self.data.table.regime),
+        )
+
+    @cached_property
+    def usual(self) -> tuple[Usual, ...]:
+        return learn_usual(self.data)
 
     def calibrate(self, predict: Predictor) -> dict[str, float]:
         return calibrate(predict(self._calibration.signals), self._calibration.labels, self.data.targets)
@@ -69,40 +81,52 @@ class Scorer:
             return score(answer(examples.signals), examples.labels)
 
         losses = cycle_losses(answer(validation.signals), validation.labels).reshape(-1, len(self._validation))
+        fresh = answer(self._fresh.signals)
         return losses.mean(axis=0), ModelScores(
             selection_loss=losses.mean(axis=0).mean(),
             validation=score_on(self._validation),
             test=score_on(self.data.frame(self.sets.test)),
             noise={level: score_on(Examples(noisy, self._quiet.labels)) for level, noisy in self._noisy_copies()},
-            late_but_not_normal=self._unseen.late_but_not_normal(answer) if self._unseen else None,
-            **(self._score_held_out(answer, self.sets.held_out) if self.sets.held_out else {}),
+            status=score_statuses(fresh, self._fresh.labels, self._fresh_unfamiliar),
+            further=score(fresh, self._fresh.labels) if self.sets.held_out else None,
+            unchanged_by_shift=self._unchanged(fresh, answer) if self.sets.held_out and self._shift else None,
+            **(self._unseen.score_answers(answer(self._unseen.signals)) if self._unseen else {}),
         )
 
     def score_novelty(self) -> NoveltyScores:
         """How often the detector, which all the models share, flags familiar cycles and unseen faults."""
-        familiar = {"as recorded": self.novelty.score(self._fresh.signals)}
+        familiar = {"as recorded": self._fresh_strangeness}
         if self.data.disturb.noise >= MOST_FAMILIAR_NOISE:
             levels = [level for level in self._noise_levels if level <= MOST_FAMILIAR_NOISE]
             copies = noisy_copies(self._quiet, self.data.disturb.full_scale, levels)
             familiar |= {f"noise {level}%": self.novelty.score(noisy) for level, noisy in copies}
         if self._shift:
             familiar["shifted"] = self.novelty.score(shifted_copy(self._fresh, self._shift))
+        flagged = {name: scores > self.novelty.threshold for name, scores in familiar.items()}
+        flagged["as recorded"] = self._fresh_unfamiliar
         return NoveltyScores(
-            false_alarms={name: Share.of(scores > self.novelty.threshold) for name, scores in familiar.items()},
+            false_alarms={name: Share.of(each) for name, each in flagged.items()},
             unseen=self._unseen.by_kind(np.concatenate([*familiar.values()])) if self._unseen else {},
         )
 
-    def _score_held_out(self, answer: Answerer, held_out: CycleTable) -> dict[str, Any]:
-        answers, labels = answer(self._fresh.signals), self._fresh.labels
-        scores: dict[str, Any] = {"further": score(answers, labels)}
-        if numbers := [each for each in answers if isinstance(each, NumberAnswers)]:
-            scores["wear"] = score_wear(numbers, labels, held_out.rows)
-        elif self._shift:
-            own_answers = np.array([each.chosen for each in answers if not isinstance(each, NumberAnswers)]).T
-            scores["unchanged_by_shift"] = Share.of(
-                wholly_right(answer(shifted_copy(self._fresh, self._shift)), own_answers)
-            )
-        return scores
+    def _unchanged(self, fresh: list[Answers], answer: Callable[[np.ndarray], list[Answers]]) -> Share:
+        """The cycles whose classes stay the same when the recording starts earlier or later."""
+        pairs = zip(fresh, answer(shifted_copy(self._fresh, self._shift)), strict=True)
+        same = [a.chosen == b.chosen for a, b in pairs if isinstance(a, ClassAnswers) and isinstance(b, ClassAnswers)]
+        return Share.of(np.all(same, axis=0))
+
+    @cached_property
+    def _fresh_strangeness(self) -> np.ndarray:
+        return self.novelty.score(self._fresh.signals)
+
+    @cached_property
+    def _fresh_unfamiliar(self) -> np.ndarray:
+        return self._unfamiliar(self.sets.held_out or self.sets.test, self._fresh_strangeness)
+
+    def _unfamiliar(self, table: CycleTable, strangeness: np.ndarray) -> np.ndarray:
+        """By cycle, whether the detector or the checks of its signals object."""
+        checked = (check_signals(table.cycle(n), self.usual, table.channels, table.rate) for n in range(len(table)))
+        return (strangeness > self.novelty.threshold) | [bool(each.problems) for each in checked]
 
     def _noisy_copies(self) -> Iterator[tuple[str, np.ndarray]]:
         return noisy_copies(self._quiet, self.data.disturb.full_scale, self._noise_levels)
@@ -115,4 +139,5 @@ class Scorer:
     def _unseen(self) -> UnseenFaults | None:
         if not (table := self.sets.unseen):
             return None
-        return UnseenFaults(table.signals, table.rows, self.novelty.score(table.signals), self.novelty)
+        strangeness = self.novelty.score(table.signals)
+        return UnseenFaults(table.signals, table.rows, strangeness, self._unfamiliar(table, strangeness))

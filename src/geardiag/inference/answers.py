@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .condition import condition_probabilities
 from .task import Target, output_slices
 
 EDGE = 0.1  # Of the span. Models pull their estimates inwards, so this near an end may mean beyond it.
@@ -16,6 +17,7 @@ EDGE = 0.1  # Of the span. Models pull their estimates inwards, so this near an 
 class ClassAnswers:
     target: Target
     probabilities: np.ndarray  # (cycles, classes)
+    verdicts_of_parts: np.ndarray | None = None  # (parts, cycles), where the class follows from numbers
 
     @property
     def chosen(self) -> np.ndarray:
@@ -24,6 +26,8 @@ class ClassAnswers:
     @property
     def verdicts(self) -> np.ndarray:
         """By cycle: `ok` or `fault`, or `known` where no class is the healthy one."""
+        if self.verdicts_of_parts is not None:
+            return _gravest(self.verdicts_of_parts)
         if self.target.healthy_class is None:
             return np.full(len(self.probabilities), "known")
         return np.where(self.chosen == self.target.classes.index(self.target.healthy_class), "ok", "fault")
@@ -101,24 +105,45 @@ def decode(
         if target.hides_others_beyond is not None
     }
 
-    def answer(target: Target) -> Answers:
-        if target.is_class:
-            return ClassAnswers(target, softmax(blocks[target] / calibration[target.name]))
+    summarised = {name for target in targets for name in target.parts}
+
+    def number(target: Target) -> NumberAnswers:
         low, middle, high = in_order(blocks[target])
         margin = calibration[target.name]
         low, high = (low - margin).clip(0, middle), (high + margin).clip(middle, 1)
-        others = [hides for other, hides in hiding.items() if other != target]
+        can_hide = target.name in summarised or not summarised
+        others = [hides for other, hides in hiding.items() if other != target and can_hide]
         unknown = np.full(len(low), target.saw_no_fault) & unfamiliar
         return NumberAnswers(target, low, middle, high, np.any([unknown, *others], axis=0))
 
-    return [answer(target) for target in targets]
+    numbers = {target.name: number(target) for target in targets if not target.is_class}
+
+    def classes(target: Target) -> ClassAnswers:
+        if target.parts:
+            return _condition(target, [numbers[name] for name in target.parts])
+        return ClassAnswers(target, softmax(blocks[target] / calibration[target.name]))
+
+    return [classes(target) if target.is_class else numbers[target.name] for target in targets]
+
+
+def _condition(target: Target, parts: Sequence[NumberAnswers]) -> ClassAnswers:
+    """The class that the parts' sizes give. A part that is hidden is never named."""
+    past = [np.array([part.low, part.middle, part.high]) - part.target.to_wear(part.target.limit) for part in parts]
+    low, middle, high = np.stack(past, axis=2)
+    middle = np.where(np.array([part.hidden for part in parts]).T, middle.clip(max=0), middle)
+    chances = condition_probabilities(low, middle, high)
+    return ClassAnswers(target, chances, np.array([part.verdicts for part in parts]))
 
 
 def statuses(answers: Sequence[Answers], unfamiliar: np.ndarray) -> np.ndarray:
     """By cycle, the one word to act on: the gravest of its verdicts."""
-    verdicts, by_gravity = np.array([each.verdicts for each in answers]), ["fault", "undetermined", "known", "ok"]
-    given = [(verdicts == verdict).any(axis=0) for verdict in by_gravity]
-    return np.select([unfamiliar, *given], ["unfamiliar", *by_gravity], "known")
+    return np.where(unfamiliar, "unfamiliar", _gravest(np.array([each.verdicts for each in answers])))
+
+
+def _gravest(verdicts: np.ndarray) -> np.ndarray:
+    """Of (targets, cycles), by cycle."""
+    by_gravity = ["fault", "undetermined", "known", "ok"]
+    return np.select([(verdicts == verdict).any(axis=0) for verdict in by_gravity], by_gravity, "known")
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:

@@ -38,6 +38,8 @@ def movement(model: Model, framed: np.ndarray, variants: np.ndarray) -> np.ndarr
     moved = np.zeros(len(variants))
     for target, part in zip(model.manifest.targets, output_slices(model.manifest.targets), strict=True):
         block = outputs[:, part]
+        if target.parts:
+            continue
         if target.is_class:
             chosen = block[0].argmax()
             lead = block[:, chosen] - np.delete(block, chosen, axis=1).max(axis=1)

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
+from .signals import Usual
 from .task import Channel, Target
 from .window import Window
 
@@ -36,6 +37,7 @@ class Manifest:
     calibration: dict[str, float]
     regime: str | None  # None for a model of recordings
     caveats: list[str]
+    usual: tuple[Usual, ...] = ()  # By channel. Models of format 1 have none, and check nothing.
     format: int = FORMAT_VERSION
 
     def save(self, folder: Path) -> None:
@@ -49,4 +51,5 @@ class Manifest:
         fields["channels"] = tuple(Channel(**channel) for channel in fields["channels"])
         fields["targets"] = tuple(Target.from_json(target) for target in fields["targets"])
         fields["window"] = Window(**fields["window"])
+        fields["usual"] = tuple(Usual(**each) for each in fields.get("usual", ()))
         return cls(**fields)

@@ -10,6 +10,7 @@ from .answers import Answers, decode, statuses
 from .graph import Graph
 from .manifest import GRAPH, HEALTHY_BAND, LEARNED_FROM, NOVELTY, Manifest, RefusedError
 from .novelty import Novelty
+from .signals import Checked, check_signals
 
 LARGEST_VALUE = 1e15  # Its square still fits a float32.
 
@@ -52,6 +53,9 @@ class Model:
             value = "NaN" if np.isnan(cycle[channel, sample]) else f"{cycle[channel, sample]:g}"
             raise RefusedError(f"{channels[channel].name} is {value} at sample {sample + 1}.")
 
+    def check_signals(self, cycle: np.ndarray) -> Checked:
+        return check_signals(cycle, self.manifest.usual, self.manifest.channels, self.manifest.rate)
+
     def frame(self, cycle: np.ndarray) -> np.ndarray:
         return self.manifest.window.frame(cycle[None].astype(np.float32), np.array([cycle.shape[1]]))[0]
 
@@ -64,16 +68,22 @@ class Model:
         """The answer for each (channels, samples) array, as `geardiag diagnose --json` prints it."""
         for cycle in cycles:
             self.check(cycle)
-        answers, unfamiliar = self.answer(np.stack([self.frame(cycle) for cycle in cycles]))
-        unfamiliar |= [self.manifest.window.outlasts(cycle.shape[1]) for cycle in cycles]
+        checked = [self.check_signals(cycle) for cycle in cycles]
+        answers, unfamiliar = self.answer(np.stack([self.frame(each.signals) for each in checked]))
+        unfamiliar |= [bool(each.problems) or self.manifest.window.outlasts(each.signals.shape[1]) for each in checked]
         return [
             {
                 "status": status,
                 "unfamiliar": status == "unfamiliar",
                 "targets": {each.target.name: each.to_json(i) for each in answers},
-                "notes": [*(note for each in answers for note in each.notes(i)), *self._length_notes(cycle.shape[1])],
+                "notes": [
+                    *checked[i].problems,
+                    *checked[i].notes,
+                    *(note for each in answers for note in each.notes(i)),
+                    *self._length_notes(cycles[i].shape[1]),
+                ],
             }
-            for i, (cycle, status) in enumerate(zip(cycles, statuses(answers, unfamiliar).tolist(), strict=True))
+            for i, status in enumerate(statuses(answers, unfamiliar).tolist())
         ]
 
     def _length_notes(self, samples: int) -> list[str]:

@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from .novelty_features import Features, Measure
+from .motifs import Motifs
+from .novelty_features import Measure
 
 BATCH = 32  # Cycles measured at once, to bound memory
 SORTING_GAIN = 6  # Sorting turns noise into a slope, so it moves the levels more than the outline
@@ -35,15 +36,15 @@ def squares_along(offsets: np.ndarray, axes: np.ndarray) -> np.ndarray:
     return np.concatenate([along, left.clip(0)], axis=-1)
 
 
-_PARTS: dict[str, type] = {"measure": Measure, "outline": Clusters, "levels": Clusters}
+_PARTS: dict[str, type] = {"measure": Measure, "outline": Clusters, "levels": Clusters, "motifs": Motifs}
 
 
 @dataclass(frozen=True)
 class Novelty:
-    """Three signs, each as a multiple of its limit, add in quadrature to say how strange a cycle is.
+    """Up to four signs, each as a multiple of its limit, add in quadrature to say how strange a cycle is.
 
-    Its outline is rare among the training cycles; its levels fit no cluster of them; or one sensor's noise
-    has stopped while another's goes on.
+    Its outline is rare among the training cycles; its levels fit no cluster of them; one sensor's noise has stopped
+    while another's goes on; or some short stretch is like none of theirs.
     """
 
     measure: Measure
@@ -53,6 +54,7 @@ class Novelty:
     least_noise: np.ndarray  # By channel, in training. Zero where silence is usual
     limits: np.ndarray
     threshold: float
+    motifs: Motifs | None = None
 
     def score(self, signals: np.ndarray) -> np.ndarray:
         """One number for each of (cycles, channels, samples). Past `threshold` a cycle is unfamiliar."""
@@ -66,17 +68,19 @@ class Novelty:
         return np.linalg.norm(signs / self.limits, axis=-1)
 
     def signs(self, signals: np.ndarray) -> np.ndarray:
-        """(cycles, 3), before the limits apply."""
+        """(cycles, signs), before the limits apply."""
         signs = np.empty((len(signals), len(self.limits)))
         for start in range(0, len(signals), BATCH):
-            signs[start : start + BATCH] = self._signs(self.measure(signals[start : start + BATCH]))
+            signs[start : start + BATCH] = self._signs(signals[start : start + BATCH])
         return signs
 
-    def _signs(self, features: Features) -> np.ndarray:
+    def _signs(self, signals: np.ndarray) -> np.ndarray:
+        features = self.measure(signals)
         noise_variance = features.noise_variance.clip(self.usual_noise_variance)
         outline = self.outline.distance(features.outline, noise_variance)
         levels = self.levels.distance(features.levels, SORTING_GAIN * noise_variance)
-        return np.column_stack([outline, levels, self._silence(features.quietest)])
+        motifs = [self.motifs.strangeness(signals / self.measure.scale[:, None])] if self.motifs else []
+        return np.column_stack([outline, levels, self._silence(features.quietest), *motifs])
 
     def _silence(self, quietest: np.ndarray) -> np.ndarray:
         """Near 1 while all sensors are noisy, and also when all are exact."""
@@ -87,7 +91,8 @@ class Novelty:
     def save(self, path: Path) -> None:
         arrays = dict(vars(self))
         for part in _PARTS:
-            arrays |= {f"{part}.{name}": value for name, value in vars(arrays.pop(part)).items()}
+            if held := arrays.pop(part):
+                arrays |= {f"{part}.{name}": value for name, value in vars(held).items()}
         np.savez(path, **arrays)
 
     @classmethod
@@ -95,5 +100,6 @@ class Novelty:
         with np.load(path) as file:
             arrays = {name: array if array.ndim else array.item() for name, array in file.items()}
         for part, kind in _PARTS.items():
-            arrays[part] = kind(*(arrays.pop(f"{part}.{field.name}") for field in fields(kind)))
+            if f"{part}.{fields(kind)[0].name}" in arrays:
+                arrays[part] = kind(*(arrays.pop(f"{part}.{field.name}") for field in fields(kind)))
         return cls(**arrays)

@@ -46,9 +46,9 @@ class Measure:
         )
 
 
-def block_means(signals: np.ndarray) -> np.ndarray:
+def block_means(signals: np.ndarray, blocks: int = BLOCKS) -> np.ndarray:
     samples = signals.shape[2]
-    edges = np.linspace(0, samples, min(BLOCKS, samples) + 1).round().astype(int)
+    edges = np.linspace(0, samples, min(blocks, samples) + 1).round().astype(int)
     return np.add.reduceat(signals, edges[:-1], axis=2) / np.diff(edges)
 
 

@@ -1,7 +1,7 @@
 """What a model reads and what it answers."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any, Self
 
@@ -31,7 +31,9 @@ class Target:
     worst: float | None = None
     limit: float | None = None
     hides_others_beyond: float | None = None  # Past this, the other numbers leave no trace.
-    open_ended: bool = False  # Whether the span is only that of the training labels, so that a truth may lie beyond it
+    open_ended: bool = False  # Whether a truth may lie beyond the span
+    parts: tuple[str, ...] = ()  # A class that is not learned, but names the furthest past its limit of these numbers
+    advice: str | None = None  # What to inspect when a number is past its limit
 
     @property
     def is_class(self) -> bool:
@@ -40,7 +42,7 @@ class Target:
     @property
     def width(self) -> int:
         """Its share of a model's outputs: a logit a class, or a number's low, middle and high quantile."""
-        return len(self.classes) or 3
+        return 0 if self.parts else len(self.classes) or 3
 
     def to_wear(self, value: Any) -> Any:
         """A number on a scale from 0 at its best to 1 at its worst."""
@@ -61,13 +63,9 @@ class Target:
         """Whether its limit lies beyond every label that was learned."""
         return self.open_ended and self.limit is not None and self.to_wear(self.limit) >= 1
 
-    def to_json(self) -> dict[str, Any]:
-        """Its fields. A cycle table's targets are never open-ended, and its format has no such field."""
-        return {name: value for name, value in asdict(self).items() if name != "open_ended" or value}
-
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
-        return cls(**{**fields, "classes": tuple(fields["classes"])})
+        return cls(**{**fields, "classes": tuple(fields["classes"]), "parts": tuple(fields.get("parts", ()))})
 
 
 def output_slices(targets: Sequence[Target]) -> list[slice]:

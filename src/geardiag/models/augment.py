@@ -1,10 +1,14 @@
 """Seeded disturbances that a diagnosis should survive: sensor noise, and a recording that starts early or late."""
 
+import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 UNDISTURBED_SHARE = 0.4  # Of cycles that get no added noise
+POOL = 2**22
 
 
 @dataclass(frozen=True)
@@ -20,10 +24,19 @@ class Disturbance:
         """Give each of (cycles, channels, samples) its own level of noise and its own shift."""
         if self.noise:
             draws = (rng.random(len(signals)) - UNDISTURBED_SHARE) / (1 - UNDISTURBED_SHARE)
-            signals = add_noise(signals, self.full_scale, self.noise * draws.clip(0), rng)
+            signals, pool = signals.copy(), _noise_pool(math.prod(signals.shape[1:]))
+            for n in np.flatnonzero(draws > 0):
+                noise = pool[rng.integers(len(pool))].reshape(signals.shape[1:])
+                signals[n] += (self.noise * draws[n] * self.full_scale[:, None]).astype(np.float32) * noise
         if self.shift:
             signals = shift(signals, rng.integers(-self.shift, self.shift + 1, len(signals)))
         return signals
+
+
+@cache
+def _noise_pool(size: int) -> np.ndarray:
+    """Many overlapping runs of white noise. Drawing it afresh took an eighth of a small network's training."""
+    return sliding_window_view(np.random.default_rng(0).standard_normal(POOL + size, dtype=np.float32), size)
 
 
 def add_noise(

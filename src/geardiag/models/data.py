@@ -136,14 +136,14 @@ def _spanning(rows: pd.DataFrame, target: Target) -> Target:
 
 
 def encode_labels(rows: pd.DataFrame, targets: Sequence[Target]) -> np.ndarray:
-    """A class that the target lacks becomes -1."""
+    """(cycles, targets). A class that the target lacks becomes -1, and an endless travel the longest time."""
     columns = [
         pd.Index(target.classes).get_indexer(rows[target.name])
         if target.is_class
         else target.to_wear(rows[target.name])
         for target in targets
     ]
-    return np.array(columns, np.float32).T
+    return np.nan_to_num(np.array(columns, np.float32).T, posinf=1)
 
 
 def balancing_weights(labels: np.ndarray, classes: int) -> np.ndarray:

@@ -19,7 +19,7 @@ from geardiag.errors import InputError
 from geardiag.inference.graph import INPUT
 from geardiag.inference.statistics import segment_statistics
 from geardiag.inference.task import Target
-from geardiag.models.data import TrainingData
+from geardiag.models.data import Examples, TrainingData
 from geardiag.models.kind import Fitted, Kind, OnEpoch
 from geardiag.settings.sections import Recipe
 
@@ -44,7 +44,7 @@ class FeatureKind(Kind):
         self, data: TrainingData, seed: int, checkpoint: Path | None = None, on_epoch: OnEpoch | None = None
     ) -> Fitted:
         segments = self.recipe.arguments["segments"]
-        features, labels = _features(data, segments, seed)
+        features, labels = _features(data, segments, self.recipe.max_cycles, seed)
         scaler = StandardScaler().fit(features)
         features = scaler.transform(features)
         centred = op.OnnxSub(INPUT, np.float32(scaler.mean_), op_version=OPSET)
@@ -53,6 +53,7 @@ class FeatureKind(Kind):
             heads = [
                 (self.class_head if target.is_class else self.number_head)(scaled, features, truth, target, seed)
                 for target, truth in zip(data.targets, labels.T, strict=True)
+                if target.width
             ]
         graph: onnx.ModelProto = op.OnnxConcat(*heads, axis=1, op_version=OPSET, output_names=["outputs"]).to_onnx(
             [(INPUT, FloatTensorType([None, features.shape[1]]))],
@@ -113,9 +114,12 @@ class ExtraTrees(FeatureKind):
         return affine(OnnxSubEstimator(forest, inputs, op_version=OPSET), np.ones((1, target.width)), np.zeros(1))
 
 
-def _features(data: TrainingData, segments: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def _features(data: TrainingData, segments: int, max_cycles: int | None, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """The statistics and labels of each training cycle, and of a disturbed copy, as the networks get those too."""
     rng, train = np.random.default_rng(seed), data.train
+    if max_cycles and max_cycles < len(train):
+        chosen = rng.choice(len(train), max_cycles, replace=False)
+        train = Examples(train.signals[chosen], train.labels[chosen])
     chunks = [train.signals[start : start + CYCLES_AT_ONCE] for start in range(0, len(train), CYCLES_AT_ONCE)]
     features = [segment_statistics(chunk, segments) for chunk in chunks]
     if data.disturb:

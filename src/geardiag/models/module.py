@@ -8,14 +8,17 @@ import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.optim.lr_scheduler import LambdaLR, LRScheduler, OneCycleLR
 
 from geardiag.errors import NetworkError
 from geardiag.inference.task import COVERAGE, Target, output_slices
 from geardiag.models.data import TrainingData, balancing_weights
+from geardiag.models.muon import Muon
 from geardiag.networks import network_class
 from geardiag.settings.sections import Network
 
 QUANTILES = ((1 - COVERAGE) / 2, 0.5, (1 + COVERAGE) / 2)
+WARM_UP = 0.05  # Of the steps of a linear schedule
 LARGEST_DEVIATION = 50  # Scaled inputs stop here, so that a wild reading cannot overflow.
 
 Batch = Sequence[Tensor]
@@ -75,7 +78,7 @@ class DiagnosisModule(LightningModule):
         self._class_weights = {
             target.name: torch.tensor(balancing_weights(labels, len(target.classes)), dtype=torch.float32)
             for target, labels in zip(data.targets, data.train.labels.T, strict=True)
-            if target.is_class
+            if target.is_class and target.width
         }
 
     def forward(self, signals: Tensor) -> Tensor:
@@ -89,11 +92,16 @@ class DiagnosisModule(LightningModule):
 
     def configure_optimizers(self) -> Any:
         rate = self.recipe.learning_rate
-        optimizer = torch.optim.Adam(self.parameters(), rate, fused=True)
+        is_muon = self.recipe.optimizer == "muon"
+        optimizer = Muon(self.parameters(), rate) if is_muon else torch.optim.Adam(self.parameters(), rate, fused=True)
         if self.recipe.schedule == "constant":
             return optimizer
         steps = int(self.trainer.estimated_stepping_batches)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, rate, total_steps=steps)
+        schedule: LRScheduler
+        if self.recipe.schedule == "linear":
+            schedule = LambdaLR(optimizer, lambda n: min((n + 1) / WARM_UP, (steps - n) / (1 - WARM_UP), steps) / steps)
+        else:
+            schedule = OneCycleLR(optimizer, rate, total_steps=steps)
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
     def _step(self, batch: Batch, section: str) -> Tensor:
@@ -112,6 +120,8 @@ class DiagnosisModule(LightningModule):
         return means["loss"]
 
     def _terms(self, target: Target, outputs: Tensor, truth: Tensor) -> Iterator[tuple[str, Tensor]]:
+        if target.parts:
+            return
         if target.is_class:
             weights = self._class_weights[target.name].to(self.device)[truth.long()]
             yield "loss", (weights * functional.cross_entropy(outputs, truth.long(), reduction="none")).mean()

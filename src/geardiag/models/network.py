@@ -46,7 +46,8 @@ class NetworkKind(Kind):
 
     @property
     def settings_used(self) -> dict[str, Any]:
-        return self.settings.model_dump(exclude={"seeds"})
+        own = self.recipe.model_dump(include={"batch_size"}, exclude_none=True)
+        return self.settings.model_dump(exclude={"seeds"}) | own
 
     def predictor(self, fitted: Fitted, data: TrainingData) -> Predictor:
         """The network itself, whose spectral convolution is far quicker than the graph that it equals."""

@@ -58,7 +58,7 @@ def fit_network(
     journal = _Journal(checkpoint, on_epoch, keep_last=not data.validates)
     trainer = _trainer(recipe, settings, journal)
     try:
-        batches = CycleBatches(data, settings.batch_size, seed)
+        batches = CycleBatches(data, recipe.batch_size or settings.batch_size, recipe.max_cycles, seed)
         trainer.fit(
             module, datamodule=batches, ckpt_path=checkpoint if checkpoint.exists() else None, weights_only=True
         )
@@ -125,9 +125,10 @@ class _Journal(Checkpoint):
 class CycleBatches(LightningDataModule):
     """Batches that depend only on the seed and the epoch, so that a resumed training repeats an undisturbed one."""
 
-    def __init__(self, data: TrainingData, batch_size: int, seed: int) -> None:
+    def __init__(self, data: TrainingData, batch_size: int, max_cycles: int | None, seed: int) -> None:
         super().__init__()
         self.data, self.batch_size, self.seed = data, batch_size, seed
+        self.cycles = min(len(data.train), max_cycles or len(data.train))
 
     def train_dataloader(self) -> "_Epochs":
         return _Epochs(self)
@@ -145,13 +146,13 @@ class _Epochs:
         self._source = source
 
     def __len__(self) -> int:
-        return max(1, round(len(self._source.data.train) / self._source.batch_size))
+        return max(1, round(self._source.cycles / self._source.batch_size))
 
     def __iter__(self) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
         trainer, data = self._source.trainer, self._source.data
         assert trainer is not None
         key = [self._source.seed, trainer.current_epoch]
-        order = np.random.default_rng(key).permutation(len(data.train))
+        order = np.random.default_rng(key).permutation(len(data.train))[: self._source.cycles]
         rng = np.random.default_rng([*key, 1 + trainer.global_rank])
         torch.manual_seed(rng.integers(2**31))  # For dropout
         for batch in np.array_split(order, len(self)):

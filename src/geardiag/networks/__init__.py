@@ -13,6 +13,7 @@ ARCHITECTURES = {
     "DDCNN": "geardiag.networks.paper:DDCNN",
     "DDCNN2": "geardiag.networks.paper:DDCNN2",
     "ResidualNet": "geardiag.networks.residual:ResidualNet",
+    "PyramidNet": "geardiag.networks.pyramid:PyramidNet",
 }
 
 

@@ -1,4 +1,4 @@
-"""A drop-in `nn.Conv1d` that picks the fastest method for its input."""
+"""Convolutions in the forms that a CPU runs fastest."""
 
 import torch
 from torch import Tensor, nn
@@ -7,11 +7,13 @@ from torch.nn import functional
 from geardiag.networks.spectral.operator import spectral_conv1d
 
 NARROWEST_SPECTRAL_KERNEL = 8
+POSITIONS = 400  # What a stem reduces a long cycle to
 
 
 class FastConv1d(nn.Conv1d):
-    """Stride 1, with or without the padding that keeps the length. Its weights are those of `nn.Conv1d`.
+    """A drop-in `nn.Conv1d` that picks the fastest method for its input.
 
+    It has stride 1, with or without the padding that keeps the length.
     With `rectify` the input first passes a ReLU, so the layer before it needs none of its own.
     """
 
@@ -43,3 +45,23 @@ class FastConv1d(nn.Conv1d):
             image, self.weight.unsqueeze(2), self.bias, padding=(0, right), dilation=(1, self.dilation[0])
         )
         return image.squeeze(2) if left == right else image[:, :, 0, 1:]
+
+
+def stem_stride(length: int) -> int:
+    return max(1, round(length / POSITIONS))
+
+
+def as_image(x: Tensor) -> Tensor:
+    """(batch, channels, length) as one-row images, because only those have the channels-last layout."""
+    # On Apple's GPUs, batch norm gets the gradients of channels-last tensors wrong.
+    layout = torch.channels_last if x.device.type == "cpu" else torch.contiguous_format
+    return x.unsqueeze(2).contiguous(memory_format=layout)
+
+
+def normalised_layer(
+    channels: int, filters: int, kernel: int, dilation: int = 1, stride: int = 1, padding: int | None = None
+) -> nn.Module:
+    """A convolution, batch norm and ReLU on one-row images. By default it is padded to lose no position."""
+    padding = (dilation * (kernel - 1) + 1) // 2 if padding is None else padding
+    convolution = nn.Conv2d(channels, filters, (1, kernel), (1, stride), (0, padding), (1, dilation), bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(filters), nn.ReLU(inplace=True))

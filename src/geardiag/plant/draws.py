@@ -1,4 +1,4 @@
-"""The random part of a cycle: its faults, how its gear differs from nominal, and what its sensors add."""
+"""The random part of a cycle: its faults, and how its gear differs from nominal."""
 
 from collections.abc import Mapping
 
@@ -7,9 +7,9 @@ import numpy as np
 from geardiag.errors import InputError
 from geardiag.plant.parameters import Plant
 from geardiag.plant.quantities import FAULT_PARAMETERS
-from geardiag.plant.variation import SensorErrors
 
 MOST_FAULTS_AT_ONCE = 3
+AS_ASSUMED_SHARE = 0.4  # Of the gears of a regime with tolerances
 
 
 def generator(seed: int, *key: int) -> np.random.Generator:
@@ -45,14 +45,7 @@ def _draw_healthy(plant: Plant, name: str, rng: np.random.Generator) -> dict[str
         values["oil.viscosity"] = float(np.exp(rng.uniform(*np.log(regime.viscosity))))
     if regime.others_vary:
         values |= {FAULT_PARAMETERS[part.name]: rng.uniform(*part.healthy) for part in plant.paper_faults.values()}
+    if regime.tolerances:
+        share = max(0.0, rng.random() - AS_ASSUMED_SHARE) / (1 - AS_ASSUMED_SHARE)
+        values |= {key: plant.nominal[key] + share * rng.uniform(*ends) for key, ends in regime.tolerances.items()}
     return values | scattered
-
-
-def draw_readings(
-    signals: np.ndarray, full_scale: np.ndarray, errors: SensorErrors, rng: np.random.Generator
-) -> np.ndarray:
-    """What the sensors report. They do not saturate at full scale."""
-    gain = rng.normal(1, errors.gain, full_scale.shape)
-    offset = rng.normal(0, errors.offset, full_scale.shape)
-    noise = rng.normal(0, errors.noise, signals.shape)
-    return (gain * signals + full_scale * (offset + noise)).astype(np.float32)

@@ -20,7 +20,7 @@ from geardiag.plant.quantities import (
     UNSEEN_FAULTS,
     Quantity,
 )
-from geardiag.plant.variation import Fault, Regime, SensorErrors, UnseenRange
+from geardiag.plant.variation import Fault, Flaw, Regime, SensorErrors, UnseenRange
 from geardiag.settings.section import Section, describe_problems
 
 SAMPLES = (60, 1_000_000)  # The fewest and the most in a cycle
@@ -30,6 +30,15 @@ SHORT_NAMES = {
     "friction": "cylinder.friction",
     "pump_speed": "pump.speed",
     "precharge": "accumulator.precharge",
+}
+FLAWS = {
+    "lag": Quantity("s", may_be_zero=True),
+    "noise_factor": Quantity("1", may_be_zero=True),
+    "filter": Quantity("Hz"),
+    "saturation": Quantity("1"),
+    "floor": SHARE,
+    "bits": Quantity("1", 32),
+    "rate": Quantity("Hz"),
 }
 SAME_IN_EVERY_CYCLE = ("cycle", "sensors", "manual")
 
@@ -93,6 +102,7 @@ def read_regimes(file: Path, nominal: Mapping[str, float], faults: Mapping[str, 
     parameters = {name: name for name in QUANTITIES if not name.startswith(SAME_IN_EVERY_CYCLE)} | SHORT_NAMES
     spreads = {key: (_spread(QUANTITIES[name], nominal[name]), None) for key, name in parameters.items()}
     scatter = _table(**spreads, command_time=(_number(Quantity("s", may_be_zero=True)), None))
+    flaws = {name: (_table(share=_number(SHARE), range=_interval(each)), None) for name, each in FLAWS.items()}
     regime = _table(
         faults=Literal["one", "several"],
         other_parts=Literal["nominal", "healthy"],
@@ -100,14 +110,20 @@ def read_regimes(file: Path, nominal: Mapping[str, float], faults: Mapping[str, 
         viscosity=(_interval(QUANTITIES["oil.viscosity"]), None),
         scatter=Annotated[scatter, BeforeValidator(_with_dotted_keys)],
         sensors=_table(**dict.fromkeys(SensorErrors._fields, _number(SHARE))),
+        tolerances=(Annotated[_table(**spreads), BeforeValidator(_with_dotted_keys)], None),
+        logging=(_table(**flaws), None),
     )
     regimes = {}
     for name, given in _read(file, dict[str, regime]).items():  # type: ignore[valid-type]
         jitter = given["scatter"].pop("command_time", 0.0)
         offsets = dict.fromkeys(SHORT_NAMES.values(), (0.0, 0.0)) | dict.fromkeys(COMMAND_TIMES, (-jitter, jitter))
         offsets |= {parameters[key]: ends for key, ends in given["scatter"].items()}
-        for problem in _scatter_problems(offsets, nominal, faults):
-            raise _error(file, f"{name}.scatter", problem)
+        tolerances = {parameters[key]: ends for key, ends in given.get("tolerances", {}).items()}
+        for key, spread in (("scatter", offsets), ("tolerances", tolerances)):
+            for problem in _scatter_problems(spread, nominal, faults):
+                raise _error(file, f"{name}.{key}", problem)
+        if twice := sorted(tolerances.keys() & offsets.keys()):
+            raise _error(file, f"{name}.tolerances", f"{twice[0]} belongs under scatter")
         regimes[name] = Regime(
             name,
             several_faults=given["faults"] == "several",
@@ -116,6 +132,8 @@ def read_regimes(file: Path, nominal: Mapping[str, float], faults: Mapping[str, 
             viscosity=given.get("viscosity"),
             scatter=offsets,
             sensors=SensorErrors(**given["sensors"]),
+            tolerances=tolerances,
+            logging={key: Flaw(**flaw) for key, flaw in given.get("logging", {}).items()},
         )
     return regimes
 

@@ -168,6 +168,13 @@ DIAGNOSED_FAULTS = {
     "pump_leak": "pump.bypass_diameter",
     "actuator_leak": "cylinder.leakage",
 }
+WHAT_TO_INSPECT = {
+    "air_in_oil": "the oil for air",
+    "right_throttle_blocked": "the right (rod side) throttle",
+    "left_throttle_blocked": "the left (piston side) throttle",
+    "pump_leak": "the pump for a leak",
+    "actuator_leak": "the actuator's piston seal",
+}
 DELAYING_FAULTS = {
     "clogged_filter": "filter.diameter",
     "slow_pump": "pump.speed",

@@ -10,11 +10,11 @@ from types import MappingProxyType
 import numpy as np
 
 from geardiag.errors import InputError, SimulationError
-from geardiag.plant.draws import draw_faults, draw_gear, draw_readings, generator
+from geardiag.plant.draws import draw_faults, draw_gear, generator
 from geardiag.plant.parameters import Plant
 from geardiag.plant.quantities import DIAGNOSED_FAULTS, FAULT_PARAMETERS, QUANTITIES
+from geardiag.plant.sensors import draw_readings
 from geardiag.plant.trajectory import is_late, trajectory, travel_times, true_signals
-from geardiag.plant.variation import SensorErrors
 
 Truth = dict[str, float | bool | str]
 
@@ -65,14 +65,12 @@ def simulate_set(
     `on_progress` gets the number of cycles just finished, on the calling thread.
     """
     _check_faults(impose or {})
-    labelled = not plant.regime(regime).several_faults
 
     def simulate(index: int) -> tuple[np.ndarray, Truth]:
         rng = generator(seed, index)
         faults = draw_faults(plant, regime, index, rng) if impose is None else impose
         cycle = run_cycle(plant, faults, regime, rng)
-        label: Truth = {"condition": _condition(plant, regime, faults)} if labelled else {}
-        return cycle.signals, label | cycle.truth
+        return cycle.signals, {"condition": _condition(plant, regime, faults), **cycle.truth}
 
     return gather(plant, simulate, count, workers, on_progress)
 
@@ -84,11 +82,9 @@ def run_cycle(plant: Plant, faults: Mapping[str, float], regime: str | None, rng
     except SimulationError as error:
         raise SimulationError(f"A cycle failed to integrate: {error}. {_describe(plant, values)}") from error
     times = travel_times(values, signals[0])
-    sensors = SensorErrors() if regime is None else plant.regime(regime).sensors
+    readings = draw_readings(signals, plant, None if regime is None else plant.regime(regime), rng)
     magnitudes = {name: values[parameter] for name, parameter in DIAGNOSED_FAULTS.items()}
-    return Cycle(
-        draw_readings(signals, plant.full_scale, sensors, rng), magnitudes, *times, late=is_late(values, *times)
-    )
+    return Cycle(readings, magnitudes, *times, late=is_late(values, *times))
 
 
 def gather(
@@ -132,8 +128,11 @@ def _check_faults(faults: Mapping[str, float]) -> None:
 
 
 def _condition(plant: Plant, regime: str, faults: Mapping[str, float]) -> str:
+    """The faults that are past their limits. Where several are usual, only the one that is furthest past."""
     known = plant.faults_in(regime)
     present = [name for name, size in faults.items() if name not in known or known[name].is_past_limit(size)]
+    if plant.regime(regime).several_faults and present and set(present) <= set(known):
+        return max(present, key=lambda name: known[name].past_limit(faults[name]))
     return "+".join(present) or "normal"
 
 

@@ -35,6 +35,10 @@ class Fault:
     def is_past_limit(self, magnitude: float) -> bool:
         return magnitude > self.limit if self.rises else magnitude < self.limit
 
+    def past_limit(self, magnitude: float) -> float:
+        """How far, as a share of the span."""
+        return (magnitude - self.limit) / (self.worst - self.best)
+
     def starting_at(self, limit: float) -> "Fault":
         return replace(self, limit=limit, faulty=(min(limit, self.worst), max(limit, self.worst)))
 
@@ -53,6 +57,18 @@ class SensorErrors(NamedTuple):
     gain: float = 0.0
 
 
+class Flaw(NamedTuple):
+    """One way in which some recordings fall short."""
+
+    share: float  # Of the cycles
+    range: tuple[float, float]
+
+    def draw(self, quantile: float) -> float:
+        """Its size: log-uniform over its range, or uniform if that starts at 0."""
+        low, high = self.range
+        return low * (high / low) ** quantile if low else high * quantile
+
+
 @dataclass(frozen=True)
 class Regime:
     name: str
@@ -62,3 +78,5 @@ class Regime:
     viscosity: tuple[float, float] | None
     scatter: Mapping[str, tuple[float, float]]  # By parameter: the least and the most that is added to it
     sensors: SensorErrors
+    tolerances: Mapping[str, tuple[float, float]]  # As `scatter`, but each gear has only its own share of them
+    logging: Mapping[str, Flaw]

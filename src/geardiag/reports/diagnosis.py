@@ -14,6 +14,7 @@ from geardiag.inference.explain import Stretch, driving_stretches
 from geardiag.inference.model import Model
 from geardiag.plant.parameters import Plant
 from geardiag.readers.batch import BadFile, Diagnosis, Outcome
+from geardiag.reports.answers import finding
 from geardiag.reports.figures import grid, shared_legend, time_axis
 from geardiag.reports.page import as_png, render_page
 
@@ -38,10 +39,11 @@ class DiagnosisPage:
         row: dict[str, Any] = {"title": outcome.title, "signals": None}
         if isinstance(outcome, Diagnosis):
             row |= {"status": outcome.answer["status"], "result": outcome.answer}
+            row["finding"] = finding(outcome.answer, self.model.manifest.targets)
             if self._counts[row["status"]] < MOST_DRAWN:
                 row["signals"] = outcome.read.signals
         else:
-            row |= {"status": "refused" if isinstance(outcome, BadFile) else "skipped", "cause": outcome.message}
+            row |= {"status": "refused" if isinstance(outcome, BadFile) else "skipped", "finding": outcome.message}
         self._counts[row["status"]] += 1
         self._rows.append(row)
 
@@ -61,11 +63,11 @@ class DiagnosisPage:
 
 def _replay(result: dict[str, Any], plant: Plant | None) -> Replay:
     """The nominal gear with the estimated magnitudes, if the model estimates the plant's faults."""
-    if plant is None or set(result["targets"]) != set(plant.paper_faults):
+    if plant is None or not set(plant.paper_faults) <= set(result["targets"]):
         return {}
     from geardiag.plant.simulation import simulate_cycle  # Numba is slow to import.
 
-    cycle = simulate_cycle(plant, {name: answer["value"] for name, answer in result["targets"].items()})
+    cycle = simulate_cycle(plant, {name: result["targets"][name]["value"] for name in plant.paper_faults})
     return {channel.name: (plant.times, values) for channel, values in zip(plant.channels, cycle.signals, strict=True)}
 
 

@@ -56,7 +56,7 @@ def time_axis(samples: int, rate: float | None) -> tuple[np.ndarray, str]:
 
 
 def signatures(table: CycleTable) -> Figure:
-    """One typical cycle for each class of the first target, or for each number at its worst."""
+    """One typical cycle for each class of the first target, or else for each number at its worst."""
     channels = table.channels[:MOST_CHANNELS]
     figure, axes = grid(len(channels), 2, (5.5, 2.6))
     for name, members in list(_kinds_of_cycle(table).items())[:MOST_CLASSES]:

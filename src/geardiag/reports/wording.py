@@ -30,10 +30,15 @@ def summary(results: Results) -> str:
     """How the best model did on the cycles that chose nothing, target by target."""
     scores = results.models[results.best].final
     parts = [f"{name} is right in {with_interval(each.accuracy)}" for name, each in scores.classes.items()]
-    for name, each in scores.numbers.items():
+    for name, each in scores.numbers.items() if not any(target.parts for target in results.targets) else ():
         verdicts = f", and undetermined in {float(each.undetermined):.1%}" if each.undetermined else ""
         parts.append(f"{name} is off by {in_unit(each.error_in_unit, each.unit)} on average{verdicts}")
-    return f"On the {SET_NAMES[results.final_set].lower()} cycles, {'; '.join(parts)}."
+    status = results.models[results.best].status
+    return (
+        f"On the {SET_NAMES[results.final_set].lower()} cycles, {'; '.join(parts)}. "
+        f"It is plainly wrong about {status.wrong.value:.1%} of them, leaves {status.undetermined.value:.1%} "
+        f"undetermined, and calls {status.unfamiliar.value:.1%} unfamiliar."
+    )
 
 
 def markdown_text(text: object) -> str:

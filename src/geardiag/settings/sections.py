@@ -74,6 +74,7 @@ class Recipe(Section):
     architecture: Annotated[str, StringConstraints(pattern=r"^\w+((\.\w+)*:\w+)?$")]  # Ours, or module:Class
     options: dict[str, JsonValue] = Field(default={})
     dataset: Dataset | None = None
+    max_cycles: Annotated[int, Field(ge=2, strict=True)] | None = None  # To learn from. Each epoch draws its own.
 
     @model_validator(mode="after")
     def _gives_each_option_once(self) -> Self:
@@ -102,7 +103,9 @@ class Network(Recipe):
 
     epochs: Count
     learning_rate: Rate
-    schedule: Literal["one_cycle", "constant"] = "one_cycle"
+    schedule: Literal["one_cycle", "linear", "constant"] = "one_cycle"
+    optimizer: Literal["adam", "muon"] = "adam"
+    batch_size: Annotated[int, Field(ge=2, strict=True)] | None = None  # Instead of train.batch_size
     kernel_size: Kernel | None = None
     dilation_growth: Growth | None = None
     depth: Depth | None = None

@@ -14,6 +14,7 @@ from geardiag.settings.layout import CALIBRATION, CYCLES, HELD_OUT, NOISELESS, U
 from geardiag.settings.params import Params
 from geardiag.settings.sections import Simulate
 
+MOST_NOISELESS = 1000  # Every model is scored on each of them at every level of noise.
 STREAMS = 4  # Seeds that one `simulate.seed` stands for, so that no two settings share a cycle
 
 
@@ -25,7 +26,7 @@ def run(params: Params) -> None:
     for path, source, count, seed in (
         (CYCLES, plant, settings.cycles, first),
         (HELD_OUT, plant, settings.further_cycles, first + 1),
-        (NOISELESS, without_noise(plant, regime), settings.further_cycles, first + 1),
+        (NOISELESS, without_noise(plant, regime), min(settings.further_cycles, MOST_NOISELESS), first + 1),
         (CALIBRATION, plant, settings.calibration_cycles, first + 2),
     ):
         cycles = simulate_set(source, regime, count, seed, on_progress=Progress(str(path), count).advance)

@@ -31,8 +31,8 @@ _environment = Environment(
 _environment.filters["yaml"] = lambda value: json.dumps(value, ensure_ascii=False)  # JSON is YAML.
 
 
-def pipeline(recorded: bool = False, search: bool = True, study: str | None = None) -> str:
-    """The text of dvc.yaml."""
+def pipeline(recorded: bool = False, search: bool = True, study: bool = False) -> str:
+    """The text of dvc.yaml, for a project or for the paper `study`."""
     template = _environment.get_template("dvc.yaml.jinja")
     return template.render(recorded=recorded, search=search, study=study)
 
@@ -53,6 +53,5 @@ def project_files(recordings: dict[str, Any] | None = None) -> dict[str, str]:
 
 def repository_files() -> dict[str, str]:
     return project_files() | {
-        "studies/paper/dvc.yaml": pipeline(search=False, study="paper"),
-        "studies/wear/dvc.yaml": pipeline(search=False, study="wear"),
+        "studies/paper/dvc.yaml": pipeline(search=False, study=True),
     }

@@ -1,0 +1,69 @@
+"""Learn what each channel's signal usually does, for the checks that travel with a model."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from geardiag.inference.signals import Signal, Usual
+from geardiag.models.data import TrainingData
+
+MOST_CYCLES = 2000
+STRAY_SHARE = 0.005  # So many training cycles, or one, may have faults of recording themselves.
+STRAY_RATIO = 3
+RANGE_MARGIN = 0.5  # Of the span
+NOISE_DEVIATIONS = 5
+MARGIN = 1.5  # On the height of spikes, the length of flat runs and the bandwidth
+LEAST_FLATNESS = 10.0
+
+
+def learn_usual(data: TrainingData) -> tuple[Usual, ...]:
+    """For each channel, the extremes of the training cycles, with a margin."""
+    chosen = np.random.default_rng(0).permutation(data.train_positions)[:MOST_CYCLES]
+    cycles = [data.table.cycle(position) for position in chosen]
+    ranges = [_range([cycle[c] for cycle in cycles]) for c in range(len(data.table.channels))]
+    spans = [high - low or abs(high) or 1.0 for low, high in ranges]
+    signals = [[Signal(values, span) for values, span in zip(cycle, spans, strict=True)] for cycle in cycles]
+    is_noisy = [any(signal.is_noisy for signal in cycle) for cycle in signals]
+    noise = data.augment.noise * data.disturb.full_scale
+    return tuple(_usual(own, is_noisy, *ranges[c], noise[c]) for c, own in enumerate(zip(*signals, strict=True)))
+
+
+def _range(signals: Sequence[np.ndarray]) -> tuple[float, float]:
+    middle = float(np.median([signal.mean() for signal in signals]))
+    below, above = [middle - signal.min() for signal in signals], [signal.max() - middle for signal in signals]
+    reach = float(np.median(np.add(below, above)))
+    return middle - _most(below, reach), middle + _most(above, reach)
+
+
+def _usual(signals: Sequence[Signal], is_noisy: Sequence[bool], low: float, high: float, noise: float) -> Usual:
+    span = signals[0].span
+    margin = RANGE_MARGIN * span + NOISE_DEVIATIONS * float(noise)
+    floors, ceilings = (np.array([signal.saturation(sign) for signal in signals]) for sign in (-1, 1))
+    slack = 0.01 * span
+    bandwidths = [signal.bandwidth() for signal in signals]
+    slowest = _most([1 / max(each, 1e-9) for each in bandwidths])
+    return Usual(
+        span=span,
+        lowest=low - margin,
+        highest=high + margin,
+        spike=MARGIN * _most([max((height for _, height in signal.spikes()), default=0) for signal in signals]),
+        flatness=max(LEAST_FLATNESS, MARGIN * _most(list(map(Signal.flatness, signals, is_noisy)))),
+        bandwidth=1 / (MARGIN * slowest) if slowest else 0,
+        typical_bandwidth=float(np.median([each for each in bandwidths if math.isfinite(each)] or [0])),
+        floor=-_harmless_level(floors, -low) + slack,
+        ceiling=_harmless_level(ceilings, high) - slack,
+        saturates=(bool(np.isfinite(floors).mean() > 0.5), bool(np.isfinite(ceilings).mean() > 0.5)),
+    )
+
+
+def _harmless_level(levels: np.ndarray, extreme: float) -> float:
+    """The lowest level of saturation that more than a few training cycles have, or else the signal's extreme."""
+    return min(float(np.sort(levels)[math.ceil(STRAY_SHARE * (len(levels) - 1))]), extreme)
+
+
+def _most(values: Sequence[float], least: float = 0) -> float:
+    """The largest value, but for a very few that lie far above both the rest and `least`."""
+    ordered = np.sort(values)
+    rest = ordered[max(0, len(ordered) - 1 - math.ceil(STRAY_SHARE * len(ordered)))]
+    return float(ordered[ordered <= max(rest, STRAY_RATIO * max(rest, least))].max())
