@@ -63,5 +63,5 @@ promotion:  # A champion must also clearly beat guessing, and do no worse than t
   min_cycles: 100  # That neither model learned from
   min_accuracy: 0.9  # Of each target, over cycles that lie on a limit or stall too
   min_recall: 0.8
-  max_missed_faults: 0.02
+  max_missed_faults: 0.04  # A 90% interval misses some parts that lie just past their limit.
   max_undetermined: 0.5

@@ -24,9 +24,9 @@ def stroke(seed, noise=1.0):
     return np.array([[100], [20]]) * (0.1 + pulse) + noise * rng.normal(0, [[2], [0.4]], (2, SAMPLES))
 
 
-def checker(cycles):
+def checker(cycles, regime=None):
     rows = pd.DataFrame({"id": map(str, range(len(cycles))), "condition": np.resize(["a", "b"], len(cycles))})
-    table = CycleTable.from_cycles(rows, cycles, CHANNELS, [Target("condition", ("a", "b"))], 100.0)
+    table = CycleTable.from_cycles(rows, cycles, CHANNELS, [Target("condition", ("a", "b"))], 100.0, regime)
     usual = learn_usual(training_data(table))
     return lambda cycle: check_signals(cycle, usual, CHANNELS, 100.0)
 
@@ -78,7 +78,9 @@ def test_each_flaw_is_named_with_its_channel_and_time(check, spoil, is_harmless,
 
 
 def test_saturation_that_the_model_learned_from_is_noted_and_no_more():
-    check = checker([stroke(seed).clip(max=205 if seed % 4 == 0 else np.inf) for seed in range(40)])
+    cycles = [stroke(seed).clip(max=205 if seed % 4 == 0 else np.inf) for seed in range(40)]
+    assert checker(cycles)(stroke(500).clip(max=208))[1:] == ([], [])  # A recorded machine may rest there.
+    check = checker(cycles, "wide")
     first = (stroke(500)[0] >= 208).argmax() / 100
     note = f"pressure saturates at 208 bar, first at {first:g} s, which the model allows for."
     assert check(stroke(500).clip(max=208))[1:] == ([note], [])

@@ -37,7 +37,8 @@ def train(folder, limit, blur=0.3):
 
 
 def add_recording(project, gap, unit, split):
-    record(project.folder.parent / "added.csv", gap, seed=999)
+    """Its pressure shows only half of its gap, as where a law bends far out."""
+    record(project.folder.parent / "added.csv", gap / 2, seed=999)
     with (project.folder.parent / "labels.csv").open("a") as sheet:
         sheet.write(f"added.csv,{gap},{unit},{split}\n")
 
@@ -60,7 +61,7 @@ def test_a_part_beyond_all_that_the_model_learned_is_never_ok(trained, tmp_path)
     assert usual["targets"]["gap"]["value"] == pytest.approx(12, abs=1)
     for answer in beyond:
         assert answer["targets"]["gap"]["verdict"] == "undetermined"
-        assert "5 to 20 um" in answer["notes"][0] and "beyond" in answer["notes"][0]
+        assert "5 to 20 um, so the truth may lie beyond" in answer["notes"][-1]
 
 
 def test_a_test_cycle_does_not_widen_the_span(project):
@@ -72,7 +73,7 @@ def test_a_test_cycle_does_not_widen_the_span(project):
 
 def test_a_wider_span_does_not_help_a_worse_model_through_the_gate(project):
     add_recording(project, 400, "U0", "train")
-    project.set({"baselines": {"Linear": {"architecture": "LinearDiscriminant", "segments": 1}}, "augment.noise": 0.3})
+    project.set({"baselines": {"Linear": {"architecture": "LinearDiscriminant", "segments": 1}}})
     project.run("dvc", "repro")
     checks = project.run("geardiag", "promote", status=None).stdout
     line = next(line for line in checks.splitlines() if "against the champion" in line)

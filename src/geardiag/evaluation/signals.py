@@ -15,6 +15,7 @@ RANGE_MARGIN = 0.5  # Of the span
 NOISE_DEVIATIONS = 5
 MARGIN = 1.5  # On the height of spikes, the length of flat runs and the bandwidth
 LEAST_FLATNESS = 10.0
+LEVEL_GAPS = 3  # The mean gaps between levels of saturation by which a fresh one may lie lower
 
 
 def learn_usual(data: TrainingData) -> tuple[Usual, ...]:
@@ -26,7 +27,10 @@ def learn_usual(data: TrainingData) -> tuple[Usual, ...]:
     signals = [[Signal(values, span) for values, span in zip(cycle, spans, strict=True)] for cycle in cycles]
     is_noisy = [any(signal.is_noisy for signal in cycle) for cycle in signals]
     noise = data.augment.noise * data.disturb.full_scale
-    return tuple(_usual(own, is_noisy, *ranges[c], noise[c]) for c, own in enumerate(zip(*signals, strict=True)))
+    return tuple(
+        _usual(own, is_noisy, *ranges[c], noise[c], not data.table.regime)
+        for c, own in enumerate(zip(*signals, strict=True))
+    )
 
 
 def _range(signals: Sequence[np.ndarray]) -> tuple[float, float]:
@@ -36,10 +40,14 @@ def _range(signals: Sequence[np.ndarray]) -> tuple[float, float]:
     return middle - _most(below, reach), middle + _most(above, reach)
 
 
-def _usual(signals: Sequence[Signal], is_noisy: Sequence[bool], low: float, high: float, noise: float) -> Usual:
+def _usual(
+    signals: Sequence[Signal], is_noisy: Sequence[bool], low: float, high: float, noise: float, recorded: bool
+) -> Usual:
     span = signals[0].span
     margin = RANGE_MARGIN * span + NOISE_DEVIATIONS * float(noise)
     floors, ceilings = (np.array([signal.saturation(sign) for signal in signals]) for sign in (-1, 1))
+    # In recordings, readings that pile up in training may well be the machine at rest, and are worth no note.
+    rests = [recorded and any(math.isfinite(each.saturation(sign, share=0)) for each in signals) for sign in (-1, 1)]
     slack = 0.01 * span
     bandwidths = [signal.bandwidth() for signal in signals]
     slowest = _most([1 / max(each, 1e-9) for each in bandwidths])
@@ -53,13 +61,17 @@ def _usual(signals: Sequence[Signal], is_noisy: Sequence[bool], low: float, high
         typical_bandwidth=float(np.median([each for each in bandwidths if math.isfinite(each)] or [0])),
         floor=-_harmless_level(floors, -low) + slack,
         ceiling=_harmless_level(ceilings, high) - slack,
-        saturates=(bool(np.isfinite(floors).mean() > 0.5), bool(np.isfinite(ceilings).mean() > 0.5)),
+        saturates=(rests[0], rests[1]),
     )
 
 
 def _harmless_level(levels: np.ndarray, extreme: float) -> float:
-    """The lowest level of saturation that more than a few training cycles have, or else the signal's extreme."""
-    return min(float(np.sort(levels)[math.ceil(STRAY_SHARE * (len(levels) - 1))]), extreme)
+    """The lowest level of saturation in training, but for strays, or else the signal's extreme.
+
+    A machine that merely rests at its top does so at a new level each time, so few cycles leave a wide margin.
+    """
+    seen = np.sort(levels[np.isfinite(levels)])[int(STRAY_SHARE * len(levels)) :]
+    return float(min(seen[0] - LEVEL_GAPS * (extreme - seen[0]) / len(seen), extreme)) if len(seen) else extreme
 
 
 def _most(values: Sequence[float], least: float = 0) -> float:

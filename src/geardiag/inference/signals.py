@@ -124,7 +124,7 @@ class Usual:
     typical_bandwidth: float
     floor: float  # Saturation beyond these two levels does no harm.
     ceiling: float
-    saturates: tuple[bool, bool]  # Whether it mostly does, at the bottom and at the top
+    saturates: tuple[bool, bool]  # Whether that is too usual for a note, at the bottom and at the top
 
 
 class Checked(NamedTuple):
