@@ -25,7 +25,7 @@ from projects import ONE_NETWORK, TREES, Project
 START = "DVC's start"
 DISTURBED = "disturbed"  # The folder of the project that is struck
 
-Blow = Callable[[subprocess.Popen[bytes]], None]  # Strikes a running DVC, and returns once it has ended
+Interruption = Callable[[subprocess.Popen[bytes]], None]  # Strikes a running DVC, and returns once it has ended
 
 
 def _signal(send: Callable[[int, int], None], number: int, dvc: subprocess.Popen[bytes]) -> None:
@@ -34,7 +34,7 @@ def _signal(send: Callable[[int, int], None], number: int, dvc: subprocess.Popen
 
 
 # Ctrl-C and schedulers signal the whole group. `kill PID` reaches DVC alone, and its stage lives on.
-SIGNALS: list[Blow] = [
+SIGNALS: list[Interruption] = [
     partial(_signal, os.killpg, signal.SIGINT),
     partial(_signal, os.killpg, signal.SIGKILL),
     partial(_signal, os.kill, signal.SIGTERM),
@@ -89,7 +89,7 @@ def time_stages(project: Project) -> dict[str, float]:
     return {stage: end - start for stage, (start, end) in zip(began, spans, strict=True)}
 
 
-def interrupt(project: Project, stages: list[str], after: float, blow: Blow) -> str | None:
+def interrupt(project: Project, stages: list[str], after: float, strike: Interruption) -> str | None:
     """Strike `after` seconds into the first of `stages` to run. Returns the stage hit, or None if all had finished."""
     dvc, running = watch_stages(project)
     deadline = math.inf
@@ -97,12 +97,12 @@ def interrupt(project: Project, stages: list[str], after: float, blow: Blow) -> 
         if stage in stages:
             deadline = min(deadline, time.monotonic() + after)
         if time.monotonic() > deadline:
-            blow(dvc)
+            strike(dvc)
             return stage
     return None
 
 
-def survive(scratch: Path, kills: int, seed: int = 0, blows: list[Blow] = SIGNALS) -> Counter[str]:
+def survive(scratch: Path, kills: int, seed: int = 0, interruptions: list[Interruption] = SIGNALS) -> Counter[str]:
     """Strike each stage in turn, at a random time. Raises if anything is lost, and returns the hits by stage."""
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job's children would ignore it.
     start, rng = prepare(scratch / "start"), random.Random(seed)
@@ -113,8 +113,8 @@ def survive(scratch: Path, kills: int, seed: int = 0, blows: list[Blow] = SIGNAL
         shutil.rmtree(scratch / DISTURBED, ignore_errors=True)
         project = start.copy(scratch / DISTURBED)
         for aim in sorted(rng.sample(range(len(order)), min(len(order), kills - hits.total()))):
-            blow = blows[hits.total() % len(blows)]
-            if stage := interrupt(project, order[aim:], rng.uniform(0, seconds[order[aim]]), blow):
+            strike = interruptions[hits.total() % len(interruptions)]
+            if stage := interrupt(project, order[aim:], rng.uniform(0, seconds[order[aim]]), strike):
                 hits[stage] += 1
                 assert project.diagnose("cycle.csv"), "The champion must always load."
         project.run("dvc", "repro")

@@ -43,7 +43,7 @@ class Progress:
             rich.progress.TextColumn("{task.fields[detail]}", markup=False),
             refresh_per_second=4,
         )
-        bar.add_task(self._label, detail="")
+        bar.add_task(self._label, total=self._total or None, detail="")
         bar.start()
         atexit.register(bar.stop)  # It hides the cursor.
         return bar

@@ -38,7 +38,7 @@ def targets_of(plant: Plant, regime: str) -> tuple[Target, ...]:
 
 
 def _travel_time(plant: Plant, stroke: str, start: str, end: str) -> Target:
-    """Its span ends with the time that the cycle leaves for it, which a stalled gear counts as taking."""
+    """A stroke's time as a target. A stalled gear counts as taking all the time that the cycle leaves it."""
     manual, room = plant.nominal[f"manual.{stroke}_time"], plant.nominal[end] - plant.nominal[start]
     limit = manual + plant.nominal["manual.allowance"]
     return Target(

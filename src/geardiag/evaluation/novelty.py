@@ -66,7 +66,7 @@ def _learn(train: np.ndarray, disturb: Disturbance, rng: np.random.Generator) ->
 
 
 def _measure_copies(cycles: np.ndarray, measure: Measure, move: Disturbance, rng: np.random.Generator) -> Features:
-    """Each feature gains a second axis, of copies."""
+    """The features of shifted copies of the cycles, with the copies on a second axis."""
     copies = [measure(move(cycles, rng)) for _ in range(SHIFTED_COPIES if move else 1)]
     return Features(*(np.stack(feature, axis=1) for feature in zip(*copies, strict=True)))
 

@@ -43,7 +43,7 @@ class ClassAnswers:
 
 @dataclass(frozen=True)
 class NumberAnswers:
-    """In wear: 0 at the target's best and 1 at its worst."""
+    """A number's estimate and interval for each cycle, in wear: 0 at the target's best and 1 at its worst."""
 
     target: Target
     low: np.ndarray
@@ -141,7 +141,7 @@ def statuses(answers: Sequence[Answers], unfamiliar: np.ndarray) -> np.ndarray:
 
 
 def _gravest(verdicts: np.ndarray) -> np.ndarray:
-    """Of (targets, cycles), by cycle."""
+    """Each cycle's gravest verdict, from (targets, cycles)."""
     by_gravity = ["fault", "undetermined", "known", "ok"]
     return np.select([(verdicts == verdict).any(axis=0) for verdict in by_gravity], by_gravity, "known")
 

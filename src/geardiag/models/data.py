@@ -87,7 +87,7 @@ class TrainingData:
 
     @cached_property
     def validation(self) -> Examples:
-        """With disturbed copies, so that a model is chosen for the conditions that it is trained for."""
+        """The validation cycles and disturbed copies, so that a model is chosen for what it is trained for."""
         plain = self.frame(self.table.take(self.validation_positions))
         return plain.with_disturbed_copies(self.disturb, DISTURBED_COPIES)
 

@@ -108,7 +108,7 @@ def _from_timestamps(column: Column) -> Clock:
 
 
 def _parse_timestamps(cells: np.ndarray) -> np.ndarray:
-    """Only differences matter, so of day-first and month-first the shorter recording is the right one."""
+    """Parse timestamps. Of day-first and month-first, the one that gives the shorter recording is right."""
     import pandas as pd
 
     texts = pd.Series(cells.tolist()).str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)

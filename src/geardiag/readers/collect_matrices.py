@@ -63,7 +63,7 @@ def _channel_matrices(path: Path, settings: Recordings, findings: Findings) -> l
 
 
 def _checked(matrices: Sequence[Matrix], count: int, settings: Recordings, findings: Findings) -> list[Matrix]:
-    """In the order of recordings.channels."""
+    """The matrices in the order of recordings.channels, with their problems put down in `findings`."""
     sheet = settings.labels
     by_name: dict[str, Matrix] = {}
     for matrix in matrices:

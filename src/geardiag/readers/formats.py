@@ -59,7 +59,7 @@ def is_data_file(path: Path) -> bool:
 
 
 def files_under(folder: Path) -> list[Path]:
-    """In natural order, without hidden files, Excel's lock files, or a project and its copy of the recordings."""
+    """The files in natural order, but for hidden ones, Excel's locks, and a project with its copies."""
     found, seen = [], set()
     for parent, folders, names in os.walk(folder, followlinks=True):
         if (real := Path(parent).resolve()) in seen:

@@ -75,7 +75,7 @@ def _worksheet_rows(sheet: Any) -> Iterator[list[str]]:
 
 
 def _separator(lines: Sequence[str]) -> str:
-    """Of those in most lines, the one that leaves the most numbers whole."""
+    """The separator: of those in most lines, the one that leaves the most numbers whole."""
     tables = {separator: list(_split(lines, separator)) for separator in SEPARATORS}
     usable = [mark for mark, rows in tables.items() if 2 * sum(len(row) > 1 for row in rows) > len(rows)]
     if usable in ([], [","]) and lines and _is_spaced(lines[len(lines) // 2], has_commas=bool(usable)):

@@ -35,7 +35,7 @@ class Report:
 
     @cached_property
     def confusions(self) -> dict[str, bytes]:
-        """By model, where there are classes."""
+        """Each model's confusion matrices as a PNG, where there are classes."""
         scores = {name: each.final for name, each in self.ranked.items() if each.final.classes}
         return {name: as_png(figures.confusion(name, each)) for name, each in scores.items()}
 

@@ -21,7 +21,7 @@ Shape = dict[str, int]
 
 
 class SearchSpace:
-    """Only shapes that can read cycles of `length` samples are drawn."""
+    """Turns Optuna's draws into recipes. Only shapes that can read cycles of `length` samples are drawn."""
 
     def __init__(self, spaces: Mapping[str, Space], networks: Mapping[str, Network], length: int) -> None:
         self._spaces, self._networks, self._length = spaces, networks, length
