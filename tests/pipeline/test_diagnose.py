@@ -157,6 +157,11 @@ def test_diagnosing_imports_nothing_slow(quick):
     assert not imported & {"torch", "mlflow", "sklearn", "numba", "pandas", "scipy"}
 
 
+def test_simulate_names_a_folder_that_does_not_exist(tmp_path):
+    error = Project(tmp_path).run("geardiag", "simulate", "-o", "none/c.csv", status=2).stderr
+    assert error == "Error: none/c.csv: No such file or directory.\n"
+
+
 @pytest.mark.parametrize(
     "arguments", [["--fault", "rust=1"], ["--fault", "pump_leak"], ["--fault", "pump_leak=-1"], ["--regime", "x"]]
 )

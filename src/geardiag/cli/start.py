@@ -55,7 +55,7 @@ def simulate(
     from geardiag.api import simulation
 
     cycle = simulation.simulate(_magnitudes(fault), regime, seed)
-    cycle.to_csv(output, index=False, float_format="%.9g", lineterminator="\n")
+    output.write_bytes(cycle.to_csv(index=False, float_format="%.9g", lineterminator="\n").encode())
     travels = {"Retraction": cycle.attrs["retraction_time"], "extension": cycle.attrs["extension_time"]}
     times = ", ".join(
         f"{name} {f'{time:.2f} s' if math.isfinite(time) else 'not completed'}" for name, time in travels.items()

@@ -51,10 +51,11 @@ class DiagnosisPage:
         rows = sorted(self._rows, key=lambda row: BY_URGENCY.index(row["status"]))
         drawn = [row for row in rows if row["signals"] is not None][:MOST_DRAWN]
         for number, row in enumerate(drawn, start=1):
-            stretches = driving_stretches(self.model, self.model.frame(row["signals"]))
+            judged = self.model.check_signals(row["signals"]).signals
+            stretches = driving_stretches(self.model, self.model.frame(judged))
             replay = _replay(row["result"], self.plant)
             row["anchor"], row["replayed"] = f"cycle-{number}", bool(replay)
-            row["png"] = as_png(_draw(self.model, row["signals"], stretches, replay))
+            row["png"] = as_png(_draw(self.model, judged, stretches, replay))
             row["stretches"] = [_describe(self.model, stretch) for stretch in stretches]
         counts = {status: self._counts[status] for status in BY_URGENCY if self._counts[status]}
         values = {"label": self.label, "manifest": self.model.manifest, "counts": counts, "rows": rows, "cycles": drawn}
