@@ -3,6 +3,7 @@
 import math
 from functools import cache, partial
 from itertools import count, takewhile
+from typing import cast
 
 import optuna
 from optuna.trial import FrozenTrial, TrialState
@@ -77,14 +78,8 @@ class TrackedSearch:
             try:
                 losses = self._replay(trial, run)
                 if len(losses) < self._settings.epochs:
-                    trained = fit_network(
-                        recipe.model_copy(update={"epochs": self._settings.epochs}),
-                        training.data,
-                        training.kind.settings,
-                        training.seed,
-                        checkpoint,
-                        on_epoch,
-                    )
+                    brief, settings = cast(Network, training.kind.recipe), training.kind.settings
+                    trained = fit_network(brief, training.data, settings, training.seed, checkpoint, on_epoch)
                     losses = [epoch["val/loss"] for epoch in trained.history]
                 result = self.study.study.tell(trial, min(losses))
             except (optuna.TrialPruned, NetworkError) as error:
