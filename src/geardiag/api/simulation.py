@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from geardiag.errors import InputError
-from geardiag.plant.parameters import PACKAGED, Plant, load_plant
+from geardiag.plant.parameters import Plant, load_plant, packaged_plant
 from geardiag.settings.layout import PARAMS, pipeline_folder
 from geardiag.settings.params import load_params
 
@@ -48,7 +48,7 @@ def simulate(
         plant = current_plant() if plant is None else load_plant(Path(plant))
     cycle = simulate_cycle(plant, faults or {}, regime, seed)
     signals = {channel.label: values for channel, values in zip(plant.channels, cycle.signals, strict=True)}
-    frame = pd.DataFrame({"time [s]": plant.times, **signals})
+    frame = pd.DataFrame({"time [s]": plant.times[: cycle.signals.shape[1]], **signals})
     frame.attrs.update(cycle.truth)
     return frame
 
@@ -59,5 +59,7 @@ def current_plant() -> Plant:
     with suppress(InputError):
         folder = pipeline_folder()
     if folder and (folder / PARAMS).is_file() and (simulation := load_params(folder / PARAMS).simulate):
+        if not (folder / simulation.plant).exists():
+            raise InputError(f"There is no plant in {simulation.plant} yet. Run `dvc repro` or `dvc pull` first.")
         return load_plant(folder / simulation.plant)
-    return load_plant(PACKAGED)
+    return packaged_plant()

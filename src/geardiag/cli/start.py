@@ -12,6 +12,12 @@ from geardiag.errors import InputError
 
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    healthy: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Recordings of healthy cycles, about 20 of them.")
+    ] = None,
+    gear: Annotated[
+        Path | None, typer.Option(metavar="FILE.toml", help="What the drawings say. The plant is fitted to --healthy.")
+    ] = None,
     recordings: Annotated[
         Path | None, typer.Option(metavar="LABELS", help="A label sheet, a long table, or a folder of class folders.")
     ] = None,
@@ -25,12 +31,18 @@ def init(
         list[str] | None, typer.Option(metavar="OLD=NEW", help="Another name for a channel in the files.")
     ] = None,
 ) -> None:
-    """Make a project that `dvc repro` runs, on simulated cycles or on your recordings."""
-    from geardiag.cli.survey import survey_recordings
-    from geardiag.template.project import create_project, refuse_clashes
+    """Make a project that `dvc repro` runs, on our simulated gear, on your own, or on labelled recordings."""
+    from geardiag.cli.survey import survey_gear, survey_recordings
+    from geardiag.settings.recordings import OwnGear
+    from geardiag.template.project import create_gear_project, create_project, refuse_clashes
 
     refuse_clashes(folder, ["dvc.yaml", "params.yaml"])
-    if recordings:
+    if gear or healthy:
+        if not (gear and healthy) or target or group:
+            raise InputError("--gear and --healthy go together, and without --target and --group.")
+        settings = OwnGear(drawings=gear, healthy=healthy, labelled=recordings, rename=_pairs("--rename", rename))
+        create_gear_project(folder, settings, *survey_gear(settings))
+    elif recordings:
         create_project(folder, *survey_recordings(recordings, target, group, _pairs("--rename", rename)))
     elif target or group or rename:
         raise InputError("--target, --group and --rename go with --recordings.")

@@ -24,6 +24,7 @@ from geardiag.readers.labels import RESERVED, label_columns, read_labels
 from geardiag.readers.names import key, listed
 from geardiag.readers.recording import CYCLE_NAMES
 from geardiag.readers.sources import FILE_NAMES, LIKE_A_LABEL
+from geardiag.readers.survey import Survey, survey
 from geardiag.settings.recordings import Recordings
 
 FLAT = 1e-5  # Of a value: what resampling may add to a constant
@@ -38,7 +39,7 @@ class Ingested:
     files: list[Path]
 
 
-def ingest(settings: Recordings, on_progress: Progress | None = None) -> Ingested:
+def ingest(settings: Recordings, on_progress: Progress | None = None, survey: Survey = survey) -> Ingested:
     """Read every cycle, or raise one InputError that lists every problem. Progress counts files."""
     findings = Findings()
     progress = on_progress or (lambda done, total: None)
@@ -49,7 +50,7 @@ def ingest(settings: Recordings, on_progress: Progress | None = None) -> Ingeste
     if files is None:
         found = collect_matrices(len(sheet[0]), settings, findings, progress)
     else:
-        found = collect_tables(files, settings, findings, progress)
+        found = collect_tables(files, settings, findings, progress, survey)
     if not settings.channels and not findings.problems:
         found = _without_labels_in_disguise(found, findings)
     _check_names([channel.name for channel in found.channels], [*RESERVED, *settings.targets], "channel")

@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from geardiag.cycles.table import CycleTable
 from geardiag.inference.task import Target
 from geardiag.plant.parameters import Plant
 from geardiag.plant.quantities import WHAT_TO_INSPECT
+from geardiag.plant.selector import STROKES, Stroke, deadline, strokes_of
 from geardiag.plant.simulation import CycleSet
 
 GROSS_FAULT = "pump_leak"  # Past the paper's limit for it the gear hardly moves, so other faults leave no trace.
@@ -32,29 +34,33 @@ def targets_of(plant: Plant, regime: str) -> tuple[Target, ...]:
         )
         for name, fault in plant.faults_in(regime).items()
     ]
-    retraction = _travel_time(plant, "retraction", "selector.up_time", "selector.neutral_time")
-    extension = _travel_time(plant, "extension", "selector.down_time", "cycle.duration")
-    return (replace(condition, parts=tuple(part.name for part in parts)), *parts, retraction, extension)
+    mismatch, strokes = plant.mismatch_in(regime), strokes_of(plant.nominal)
+    times = [_travel_time(plant, s) for s in STROKES if s in strokes and (not mismatch or s.name in mismatch.strokes)]
+    return (replace(condition, parts=tuple(part.name for part in parts)), *parts, *times)
 
 
-def _travel_time(plant: Plant, stroke: str, start: str, end: str) -> Target:
+def _travel_time(plant: Plant, stroke: Stroke) -> Target:
     """A stroke's time as a target. A stalled gear counts as taking all the time that the cycle leaves it."""
-    manual, room = plant.nominal[f"manual.{stroke}_time"], plant.nominal[end] - plant.nominal[start]
+    manual = plant.nominal[f"manual.{stroke.name}_time"]
+    room = plant.nominal[deadline(plant.nominal, stroke)] - plant.nominal[stroke.start]
     limit = manual + plant.nominal["manual.allowance"]
     return Target(
-        f"{stroke}_time",
+        f"{stroke.name}_time",
         unit="s",
         best=FASTEST_SHARE * manual,
         worst=max(room, limit + plant.nominal["manual.allowance"]),
         limit=limit,
         open_ended=True,
-        advice=f"what slows the {stroke}",
+        advice=f"what slows the {stroke.name}",
     )
 
 
 def as_table(cycles: CycleSet, plant: Plant, regime: str, name: str) -> CycleTable:
     rows = pd.DataFrame({"id": [f"{name}-{n}" for n in range(len(cycles.signals))], **cycles.truth})
-    return CycleTable.from_cycles(rows, cycles.signals, plant.channels, targets_of(plant, regime), plant.rate, regime)
+    signals: list[np.ndarray] | np.ndarray = cycles.signals
+    if (cycles.samples < cycles.signals.shape[2]).any():
+        signals = [cycle[:, :samples] for cycle, samples in zip(cycles.signals, cycles.samples, strict=True)]
+    return CycleTable.from_cycles(rows, signals, plant.channels, targets_of(plant, regime), plant.rate, regime)
 
 
 def without_noise(plant: Plant, regime: str) -> Plant:

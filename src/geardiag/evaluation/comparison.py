@@ -10,12 +10,14 @@ from geardiag.cycles.folds import k_folds, leave_out_folds
 from geardiag.cycles.splits import Splits
 from geardiag.errors import InputError
 from geardiag.evaluation.cross_validation import cross_validate
+from geardiag.evaluation.own_gear import GearRecordings
 from geardiag.evaluation.package import Packager
 from geardiag.evaluation.results import ModelScores, Results
 from geardiag.evaluation.scores import SetScores
 from geardiag.evaluation.scoring import Scorer, ScoringSets
 from geardiag.evaluation.selection import best_baseline, choose_best
 from geardiag.inference.manifest import Manifest
+from geardiag.inference.model import Model
 from geardiag.models import kind_of
 from geardiag.models.candidate import Candidate
 from geardiag.models.data import TrainingData
@@ -32,19 +34,24 @@ def compare(params: Params, trained: Sequence[Candidate], packages: Path) -> Res
     same_as = {each.name: first[each.key].name for each in trained if first[each.key] is not each}
     candidates = _without_diverged([each for each in trained if each.name not in same_as])
     splits = Splits.load(SPLITS)
-    caveats = [*([SIMULATED] if params.simulate else []), *splits.caveats]
+    gear = GearRecordings.load(channels=[])
+    caveats = [*(gear.caveats if gear else [SIMULATED] if params.simulate else []), *splits.caveats]
+    rename = source.rename if (source := params.recordings or params.fit) else {}
     models, novelty, losses = dict[str, ModelScores](), {}, dict[str, np.ndarray]()
     progress = Progress("Scoring", len(candidates))
     for dataset in dict.fromkeys(candidate.record.parameters["dataset"] for candidate in candidates):
         data = TrainingData.load(params, dataset)
         scorer = Scorer(data, ScoringSets.load(data.table, splits), params.evaluate.noise_levels)
-        packager = Packager(scorer, splits, params.recordings.rename if params.recordings else {}, caveats)
+        packager = Packager(scorer, splits, rename, caveats)
         novelty[dataset] = scorer.score_novelty()
         for candidate in (each for each in candidates if each.record.parameters["dataset"] == dataset):
             predict = kind_of(candidate.record.recipe, params.train).predictor(candidate.fitted(), data)
             calibration = scorer.calibrate(predict)
             losses[candidate.name], models[candidate.name] = scorer.score(predict, calibration)
             packager.write(candidate, calibration, packages / candidate.name)
+            if scorer.sets.gear:
+                recorded = scorer.sets.gear.score(Model(packages / candidate.name))
+                models[candidate.name] = models[candidate.name].model_copy(update={"recorded": recorded})
             progress.advance()
     baselines = {
         each.name: kind_of(each.record.recipe, params.train)

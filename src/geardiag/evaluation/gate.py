@@ -8,19 +8,21 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binomtest
+from scipy.stats import binom, binomtest
 
 from geardiag.cycles.table import CycleTable, read_table
 from geardiag.errors import InputError
+from geardiag.evaluation.own_gear import GearRecordings
 from geardiag.evaluation.scores import ClassScores, NumberScores, SetScores, Share, score, wholly_right
 from geardiag.inference.answers import Answers
 from geardiag.inference.model import Model
 from geardiag.inference.task import Target
 from geardiag.models.data import encode_labels
-from geardiag.settings.sections import Promotion
+from geardiag.settings.sections import Promotion, RecordedFloors
 
 GUESSING_DEVIATIONS = 2.33  # Guessing gets this far above its mean once in a hundred tries.
 GUESSING_ERROR_SHARE = 0.75  # Of the error of always answering the median
+ALARMS_CONFIDENCE = 0.9
 WORST_ERROR_RATIO = 1.25  # To the champion's, for any one of several numbers
 
 
@@ -81,6 +83,29 @@ def against_floors(answered: Answered, floors: Promotion) -> Iterator[Check]:
             yield from _number_checks(name, scores, truth, floors)
         yield from _at_least(f"{name}: accuracy", scores.accuracy, floors.min_accuracy)
         yield from _at_most(f"{name}: missed faults", scores.missed_faults, floors.max_missed_faults)
+
+
+def against_recordings(challenger: Model, pipeline: Path, floors: RecordedFloors) -> Iterator[Check]:
+    """For a fitted plant: that its gear's own recordings bear the model out.
+
+    A few healthy cycles cannot show a low rate of false alarms, so that check fails only where they show a high one.
+    """
+    try:
+        gear = GearRecordings.load([channel.name for channel in challenger.manifest.channels], pipeline)
+    except InputError as error:
+        yield Check("reads this gear's recordings", f"no: {error}", "yes", passed=False)
+        return
+    if gear is None:
+        return
+    scores = gear.score(challenger, challenger.learned_from)
+    alarms, name = scores.false_alarms, "false alarms on held-out healthy recordings"
+    if floors.max_false_alarms is not None:
+        most = int(binom.ppf(ALARMS_CONFIDENCE, alarms.count, floors.max_false_alarms))
+        yield Check(name, f"{alarms.hits} of {alarms.count}", f"≤ {most}", alarms.count > 0 and alarms.hits <= most)
+    if scores.accuracy and scores.accuracy.count:
+        yield from _at_least("accuracy on labelled recordings", scores.accuracy, floors.min_accuracy)
+    if scores.missed_faults and scores.missed_faults.count:
+        yield from _at_most("recorded faults called ok", scores.missed_faults, floors.max_missed_faults)
 
 
 def against_champion(challenger: Answered, champion: Answered) -> Iterator[Check]:

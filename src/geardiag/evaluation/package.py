@@ -58,7 +58,8 @@ class Packager:
     def _learned_from(self) -> set[str]:
         data, calibration = self.scorer.data, self.scorer.sets.calibration
         learned = data.table.identifiers.iloc[np.union1d(data.train_positions, data.validation_positions)]
-        return {*learned.to_numpy().flat, *(calibration.rows["hash"] if calibration else [])}
+        others = (calibration, gear.fitted if (gear := self.scorer.sets.gear) else None)
+        return {*learned.to_numpy().flat, *(each for table in others if table for each in table.rows["hash"])}
 
 
 def healthy_band(data: TrainingData) -> np.ndarray:

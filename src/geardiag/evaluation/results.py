@@ -31,6 +31,15 @@ class NoveltyScores(Scores):
     unseen: dict[str, UnseenScores]  # By kind of fault
 
 
+class GearScores(Scores):
+    """A model of a fitted plant, on the recordings of its gear that the fit never saw."""
+
+    false_alarms: Share  # Healthy cycles that are called fault or unfamiliar, or are refused
+    undetermined: Share
+    accuracy: Share | None = None  # Of the condition, on labelled cycles
+    missed_faults: Share | None = None
+
+
 class ModelScores(Scores):
     selection_loss: float
     validation: SetScores
@@ -43,6 +52,7 @@ class ModelScores(Scores):
     unseen: dict[str, UnseenAnswers] = Field(default={})  # By kind of fault
     folds: SetScores | None = None
     leave_out: SetScores | None = None
+    recorded: GearScores | None = None
 
     @property
     def sets(self) -> dict[str, SetScores]:
@@ -57,6 +67,7 @@ class ModelScores(Scores):
         """The few figures by which runs are compared. The first is the one that chooses the best."""
         figures = {"selection_loss": self.selection_loss}
         figures |= {f"{name}/accuracy": float(each.accuracy) for name, each in self.sets.items()}
+        figures |= dict(_flatten(self.recorded or {}, "recorded/"))
         figures |= {f"status/{name}": float(share) for name, share in self.status if name != "right"}
         prefix = "further/" if self.further else "test/"
         flat = dict(_flatten(_by_target(self.final), prefix))

@@ -11,6 +11,7 @@ from geardiag.cycles.splits import Splits
 from geardiag.cycles.table import CycleTable, read_table
 from geardiag.evaluation.calibration import calibrate
 from geardiag.evaluation.novelty import fit_novelty
+from geardiag.evaluation.own_gear import GearRecordings
 from geardiag.evaluation.results import ModelScores, NoveltyScores
 from geardiag.evaluation.robustness import MOST_FAMILIAR_NOISE, UnseenFaults, noisy_copies, shifted_copy
 from geardiag.evaluation.scores import SetScores, Share, cycle_losses, score, score_statuses
@@ -34,13 +35,16 @@ class ScoringSets:
     noiseless: CycleTable | None = None
     calibration: CycleTable | None = None
     unseen: CycleTable | None = None
+    gear: GearRecordings | None = None  # Where the plant was fitted
 
     @classmethod
     def load(cls, table: CycleTable, splits: Splits) -> Self:
         """Those of the pipeline in the current folder, with the table's channels."""
-        paths, channels = (layout.HELD_OUT, layout.NOISELESS, layout.CALIBRATION, layout.UNSEEN), table.channels
-        simulated = [read_table(path, [c.name for c in channels]) if path.exists() else None for path in paths]
-        return cls(table.take(splits.positions(table, "test")), *simulated)
+        paths = (layout.HELD_OUT, layout.NOISELESS, layout.CALIBRATION, layout.UNSEEN)
+        channels = [channel.name for channel in table.channels]
+        held_out, noiseless, calibration, unseen = (read_table(p, channels) if p.exists() else None for p in paths)
+        test = table.take(splits.positions(table, "test"))
+        return cls(test, held_out, noiseless, calibration, unseen, GearRecordings.load(channels))
 
 
 class Scorer:
@@ -54,17 +58,19 @@ class Scorer:
     @cached_property
     def novelty(self) -> Novelty:
         train = self.data.train
-        return fit_novelty(
+        novelty = fit_novelty(
             train.signals,
             self._calibration.signals,
             self.data.disturb,
             seed=0,
             with_motifs=bool(self.data.table.regime),
         )
+        return self.sets.gear.accepting(novelty, self.data) if self.sets.gear else novelty
 
     @cached_property
     def usual(self) -> tuple[Usual, ...]:
-        return learn_usual(self.data)
+        usual = learn_usual(self.data)
+        return self.sets.gear.allowing(usual, self.data) if self.sets.gear else usual
 
     def calibrate(self, predict: Predictor) -> dict[str, float]:
         return calibrate(predict(self._calibration.signals), self._calibration.labels, self.data.targets)
@@ -139,5 +145,6 @@ class Scorer:
     def _unseen(self) -> UnseenFaults | None:
         if not (table := self.sets.unseen):
             return None
-        strangeness = self.novelty.score(table.signals)
-        return UnseenFaults(table.signals, table.rows, strangeness, self._unfamiliar(table, strangeness))
+        signals = self.data.window.frame(table.signals, table.rows["samples"].to_numpy())
+        strangeness = self.novelty.score(signals)
+        return UnseenFaults(signals, table.rows, strangeness, self._unfamiliar(table, strangeness))

@@ -42,6 +42,7 @@ def initial_state(gear: Gear) -> np.ndarray:
     """Down and locked, with the cylinder at tank pressure."""
     y = np.zeros(STATES)
     y[PUMP] = y[SYSTEM] = gear.supply_initial_pressure
+    y[RIGHT] = y[LEFT] = gear.tank_pressure
     return y
 
 
@@ -52,11 +53,21 @@ def release(travel: float) -> float:
 
 
 @compiled
+def sequenced(gear: Gear, edge: float, travel: float) -> tuple[float, float]:
+    """The areas by which a chamber that the valve selects is fed and is vented, at this travel of the unlock actuator.
+
+    Until the lock is free the chamber is shut off, unless the rig feeds it at once or vents it meanwhile.
+    """
+    passed = max(release(travel), gear.unlock_bypass)
+    return edge * passed, edge * (1 - passed) * gear.unlock_vent
+
+
+@compiled
 def unlock_flow(gear: Gear, edge: float, area: float, travel: float, p: float) -> float:
     """The oil that the unlock actuator takes. It is too light for its inertia to matter."""
     if edge == 0:
         return 0.0
-    drop = max(p - gear.unlock_load / area, 0.0)
+    drop = max(p - gear.tank_pressure - gear.unlock_load / area, 0.0)
     flow = law.orifice_flow(gear, law.in_series(edge, disc(gear.unlock_port_diameter)), drop)
     return flow * math.tanh((1 - travel) / UNLOCK_CUSHION)
 
@@ -66,10 +77,10 @@ def chamber_flows(
     gear: Gear, feed: float, drain: float, throttle: float, restrictor: float, supply: float, p: float
 ) -> tuple[float, float]:
     """A chamber's inflows from the supply and from the tank, through edges of areas `feed` and `drain`."""
-    return (
-        law.port_flow(gear, feed, throttle, restrictor, supply - p) if feed > 0 else 0.0,
-        law.port_flow(gear, drain, throttle, restrictor, -p) if drain > 0 else 0.0,
-    )
+    rise, fall = supply - p, gear.tank_pressure - p
+    fed = law.port_flow(gear, feed, throttle, restrictor, rise) if feed > 0 else 0.0
+    drained = law.port_flow(gear, drain, throttle, restrictor, fall) if drain > 0 else 0.0
+    return fed + gear.valve_supply_leakage * rise, drained + gear.valve_leakage * fall
 
 
 @compiled
@@ -88,14 +99,18 @@ def derivatives(gear: Gear, command: float, y: np.ndarray, dy: np.ndarray) -> No
     unlock_up = unlock_flow(gear, up, unlock_bore, z, system)
     unlock_down = unlock_flow(gear, down, unlock_annulus, 1 - z, system)
     dy[UNLOCK] = (unlock_up / unlock_bore - unlock_down / unlock_annulus) / gear.unlock_stroke
-    free_to_rise, free_to_fall = release(z), release(1 - z)
 
-    left_feed, left_drain = chamber_flows(
-        gear, up * free_to_rise, down, gear.throttle_left_diameter, gear.restrictor_left_diameter, system, left
-    )
-    right_feed, right_drain = chamber_flows(
-        gear, down * free_to_fall, up, gear.throttle_right_diameter, gear.restrictor_right_diameter, system, right
-    )
+    centre = law.centre_area(gear, y[SPOOL])
+    inlet, vent = sequenced(gear, up, z)
+    throttle = law.with_hose(gear.throttle_left_diameter, gear.hose_left_diameter)
+    restrictor = law.snubbed(gear, gear.restrictor_left_diameter, x)
+    left_feed, left_drain = chamber_flows(gear, inlet, down + centre + vent, throttle, restrictor, system, left)
+
+    inlet, vent = sequenced(gear, down, 1 - z)
+    throttle = law.with_hose(gear.throttle_right_diameter, gear.hose_right_diameter)
+    restrictor = law.snubbed(gear, gear.restrictor_right_diameter, gear.cylinder_stroke - x)
+    right_feed, right_drain = chamber_flows(gear, inlet, up + centre + vent, throttle, restrictor, system, right)
+
     filtered = law.filter_flow(gear, pump - system)
     demand = left_feed + right_feed + unlock_up + unlock_down + law.relief_flow(gear, system)
     capacitance = gear.supply_volume / law.bulk_modulus(gear, system) + law.accumulator_capacitance(gear, system)
@@ -107,11 +122,12 @@ def derivatives(gear: Gear, command: float, y: np.ndarray, dy: np.ndarray) -> No
     leak = gear.cylinder_leakage * (left - right)
     left_volume = gear.cylinder_dead_volume + bore * x
     right_volume = gear.cylinder_dead_volume + annulus * (gear.cylinder_stroke - x)
-    dy[LEFT] = law.bulk_modulus(gear, left) / left_volume * (left_feed + left_drain - bore * v - leak)
-    dy[RIGHT] = law.bulk_modulus(gear, right) / right_volume * (right_feed + right_drain + annulus * v + leak)
+    dy[LEFT] = law.chamber_stiffness(gear, left, left_volume) * (left_feed + left_drain - bore * v - leak)
+    dy[RIGHT] = law.chamber_stiffness(gear, right, right_volume) * (right_feed + right_drain + annulus * v + leak)
 
     force = left * bore - right * annulus - law.friction(gear, v) - gear.cylinder_external_load
-    force += law.end_force(gear, x, -v, 1 - free_to_rise)
-    force -= law.end_force(gear, gear.cylinder_stroke - x, v, 1 - free_to_fall)
+    force -= law.linkage_load(gear, x)
+    force += law.end_force(gear, x, -v, 1 - release(z + gear.unlock_lead))
+    force -= law.end_force(gear, gear.cylinder_stroke - x, v, 1 - release(1 - z + gear.unlock_lead))
     dy[POSITION] = v
     dy[SPEED] = law.leg_acceleration(gear, x, v, force)

@@ -18,6 +18,7 @@ VAPOUR_PRESSURE = 1e3  # absolute; the oil gets no softer below it
 SHUT_OFF_BAND = 2e5  # the accumulator's poppet closes over this much pressure above the precharge
 CHECK_BAND = 0.5e5  # a check valve is fully open at this drop
 SLIDING_SPEED = 1e-3  # dry friction builds up over this speed
+BREAKAWAY_SPEED = 5e-3  # stiction fades over this speed
 LOCK_REACH = 0.5e-3  # a lock takes hold over this last stretch of the stroke
 LOCK_DAMPING = 1e9  # a closed lock yields 1 µm/s to each kN
 
@@ -102,6 +103,12 @@ def edge_area(gear: Gear, spool: float) -> float:
 
 
 @compiled
+def centre_area(gear: Gear, spool: float) -> float:
+    """The area by which a valve with an open centre joins each port to the return line."""
+    return gear.valve_neutral_opening * edge_area(gear, 1 - 2 * abs(spool)) if gear.valve_neutral_opening else 0.0
+
+
+@compiled
 def port_flow(gear: Gear, edge: float, throttle: float, restrictor: float, drop: float) -> float:
     """Flow into a chamber through a valve edge (an area), a throttle and a one-way restrictor (diameters)."""
     one_way = disc(restrictor) + disc(gear.restrictor_check_diameter) * smoothstep(drop / CHECK_BAND)
@@ -110,7 +117,36 @@ def port_flow(gear: Gear, edge: float, throttle: float, restrictor: float, drop:
 
 @compiled
 def friction(gear: Gear, v: float) -> float:
-    return gear.cylinder_friction * math.tanh(v / SLIDING_SPEED) + gear.cylinder_viscous_friction * v
+    dry = gear.cylinder_friction + gear.cylinder_stiction * math.exp(-((v / BREAKAWAY_SPEED) ** 2))
+    return dry * math.tanh(v / SLIDING_SPEED) + gear.cylinder_viscous_friction * v
+
+
+@compiled
+def with_hose(throttle: float, hose: float) -> float:
+    """The diameter of the one orifice that loses as much as a throttle and its line. A hose of 0 loses nothing."""
+    return math.sqrt(in_series(throttle**2, hose**2)) if hose else throttle
+
+
+@compiled
+def snubbed(gear: Gear, restrictor: float, gap: float) -> float:
+    """A restrictor's diameter when the piston is `gap` from the stop. There its area is 1 + strength times less."""
+    if gap >= gear.snubber_length or gear.snubber_length == 0:
+        return restrictor
+    return restrictor / math.sqrt(1 + gear.snubber_strength * smoothstep(1 - gap / gear.snubber_length))
+
+
+@compiled
+def chamber_stiffness(gear: Gear, p: float, volume: float) -> float:
+    """The rise in pressure for each volume of oil that enters a chamber and its hose."""
+    modulus = bulk_modulus(gear, p)
+    return modulus / (volume + gear.hose_compliance * modulus)
+
+
+@compiled
+def linkage_load(gear: Gear, x: float) -> float:
+    """What another linkage, springs or doors add to the load: Legendre's polynomials over the stroke."""
+    u = min(max(2 * x / gear.cylinder_stroke - 1, -1.0), 1.0)
+    return gear.linkage_tilt * u + gear.linkage_bow * (3 * u * u - 1) / 2 + gear.linkage_twist * (5 * u**3 - 3 * u) / 2
 
 
 @compiled

@@ -1,25 +1,27 @@
 """The four plant files: what each may hold, so that every complaint names the file and the key."""
 
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import tomlkit
-from pydantic import BeforeValidator, PlainValidator, TypeAdapter, ValidationError, create_model
+from pydantic import BeforeValidator, PlainValidator, StrictBool, TypeAdapter, ValidationError, create_model
 from tomlkit.exceptions import TOMLKitError
 
 from geardiag.errors import InputError
 from geardiag.plant.quantities import (
-    COMMAND_TIMES,
     DEFAULTS,
     DELAYING_FAULTS,
     DIAGNOSED_FAULTS,
+    NEVER,
     QUANTITIES,
+    RODS_AND_PISTONS,
     SECTIONS,
-    SMALLER_AND_LARGER,
     UNSEEN_FAULTS,
     Quantity,
 )
+from geardiag.plant.selector import COMMAND_TIMES, EXTENSION, LEAD, in_order, strokes_of
 from geardiag.plant.variation import Fault, Flaw, Regime, SensorErrors, UnseenRange
 from geardiag.settings.section import Section, describe_problems
 
@@ -41,13 +43,14 @@ FLAWS = {
     "rate": Quantity("Hz"),
 }
 SAME_IN_EVERY_CYCLE = ("cycle", "sensors", "manual")
+SOURCES = ("given", "published", "assumed", "fitted")
 
 
 def read_gear(file: Path) -> dict[str, float]:
     """Every parameter, by "section.key"."""
 
     def entry(name: str) -> Any:
-        quantity, sources = QUANTITIES[name], Literal["published", "assumed", "fitted"]
+        quantity, sources = QUANTITIES[name], Literal[SOURCES]
         table = _table(value=_number(quantity), unit=Literal[quantity.unit], source=sources)
         return (table, None) if name in DEFAULTS else table
 
@@ -57,7 +60,11 @@ def read_gear(file: Path) -> dict[str, float]:
 
     given = _read(file, _table(**{name: section(name) for name in SECTIONS}))
     values = DEFAULTS | {f"{name}.{key}": entry["value"] for name in given for key, entry in given[name].items()}
-    for smaller, larger in SMALLER_AND_LARGER:
+    if not (strokes := strokes_of(values)):
+        raise _error(file, "selector", "needs up_time, down_time or both")
+    if strokes[0] is EXTENSION and not values[LEAD]:
+        raise _error(file, LEAD, "must give the gear time to retract, as the cycle starts with an extension")
+    for smaller, larger in _smaller_and_larger(values):
         if values[smaller] >= values[larger]:
             raise _error(file, smaller, f"must be below {larger} ({values[larger]:g}), not {values[smaller]:g}")
     if not SAMPLES[0] <= (samples := values["cycle.duration"] * values["cycle.rate"]) <= SAMPLES[1]:
@@ -112,11 +119,13 @@ def read_regimes(file: Path, nominal: Mapping[str, float], faults: Mapping[str, 
         sensors=_table(**dict.fromkeys(SensorErrors._fields, _number(SHARE))),
         tolerances=(Annotated[_table(**spreads), BeforeValidator(_with_dotted_keys)], None),
         logging=(_table(**flaws), None),
+        as_recorded=(StrictBool, None),
     )
     regimes = {}
     for name, given in _read(file, dict[str, regime]).items():  # type: ignore[valid-type]
         jitter = given["scatter"].pop("command_time", 0.0)
-        offsets = dict.fromkeys(SHORT_NAMES.values(), (0.0, 0.0)) | dict.fromkeys(COMMAND_TIMES, (-jitter, jitter))
+        offsets = dict.fromkeys(SHORT_NAMES.values(), (0.0, 0.0))
+        offsets |= {time: (-jitter, jitter) for time in COMMAND_TIMES if nominal[time] < NEVER}
         offsets |= {parameters[key]: ends for key, ends in given["scatter"].items()}
         tolerances = {parameters[key]: ends for key, ends in given.get("tolerances", {}).items()}
         for key, spread in (("scatter", offsets), ("tolerances", tolerances)):
@@ -134,6 +143,7 @@ def read_regimes(file: Path, nominal: Mapping[str, float], faults: Mapping[str, 
             sensors=SensorErrors(**given["sensors"]),
             tolerances=tolerances,
             logging={key: Flaw(**flaw) for key, flaw in given.get("logging", {}).items()},
+            as_recorded=given.get("as_recorded", False),
         )
     return regimes
 
@@ -148,6 +158,10 @@ def read_document(file: Path) -> tomlkit.TOMLDocument:
         raise InputError(f"{file} is not valid TOML in UTF-8: {error}") from error
 
 
+def _smaller_and_larger(values: Mapping[str, float]) -> list[tuple[str, str]]:
+    return [*RODS_AND_PISTONS, *pairwise(in_order(values))]
+
+
 def _scatter_problems(
     offsets: Mapping[str, tuple[float, float]], nominal: Mapping[str, float], faults: Mapping[str, Fault]
 ) -> Iterator[str]:
@@ -155,9 +169,9 @@ def _scatter_problems(
     ends = {name: [value + offset for offset in offsets.get(name, (0, 0))] for name, value in nominal.items()}
     for name in offsets:
         (low, high), quantity = ends[name], QUANTITIES[name]
-        if low < 0 or high > quantity.most:
+        if low < quantity.least or high > quantity.most:
             yield f"takes {name} from {low:g} to {high:g}, but it must be {quantity.rule}"
-    for smaller, larger in SMALLER_AND_LARGER:
+    for smaller, larger in _smaller_and_larger(nominal):
         if ends[smaller][1] > ends[larger][0]:
             yield f"lets {smaller} reach {ends[smaller][1]:g}, which is past {larger} at {ends[larger][0]:g}"
     for fault, name in DIAGNOSED_FAULTS.items():

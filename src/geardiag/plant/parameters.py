@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from geardiag.errors import InputError
 from geardiag.inference.task import Channel
 from geardiag.plant.files import read_faults, read_gear, read_regimes, read_unseen
+from geardiag.plant.mismatch import FILE, Mismatch
 from geardiag.plant.quantities import CHANNEL_UNITS
 from geardiag.plant.variation import Fault, Regime, UnseenRange
 
@@ -22,6 +24,7 @@ class Plant:
     one_second_limits: Mapping[str, float]
     unseen: Mapping[str, UnseenRange]
     regimes: Mapping[str, Regime]
+    mismatch: Mismatch | None = None  # Where it was fitted to recordings
 
     @property
     def rate(self) -> float:
@@ -49,6 +52,10 @@ class Plant:
             raise InputError(f"Unknown regime {name!r}. The regimes are {', '.join(self.regimes)}.")
         return self.regimes[name]
 
+    def mismatch_in(self, regime: str | None) -> Mismatch | None:
+        """What that regime's cycles take after, if anything."""
+        return self.mismatch if regime and self.regime(regime).as_recorded else None
+
     def faults_in(self, regime: str | None) -> dict[str, Fault]:
         """The diagnosed faults with that regime's limits. With no regime, the one-second limits hold."""
         faults = dict(self.paper_faults)
@@ -63,9 +70,17 @@ def sample_times(values: Mapping[str, float]) -> np.ndarray:
     return np.arange(round(values["cycle.duration"] * rate) + 1) / rate
 
 
+@cache
+def packaged_plant() -> Plant:
+    return load_plant(PACKAGED)
+
+
 def load_plant(folder: Path) -> Plant:
-    """Read and check gear.toml, faults.toml, unseen.toml and regimes.toml."""
+    """Read and check gear.toml, faults.toml, unseen.toml and regimes.toml, and a fitted plant's mismatch."""
     nominal = read_gear(folder / "gear.toml")
     faults, one_second_limits = read_faults(folder / "faults.toml", nominal)
     unseen = read_unseen(folder / "unseen.toml", nominal)
-    return Plant(nominal, faults, one_second_limits, unseen, read_regimes(folder / "regimes.toml", nominal, faults))
+    regimes, mismatch = read_regimes(folder / "regimes.toml", nominal, faults), Mismatch.load(folder)
+    if not mismatch and any(regime.as_recorded for regime in regimes.values()):
+        raise InputError(f"{folder / 'regimes.toml'}: as_recorded needs the {FILE} that the fit writes beside it.")
+    return Plant(nominal, faults, one_second_limits, unseen, regimes, mismatch)

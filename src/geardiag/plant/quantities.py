@@ -7,6 +7,7 @@ from numbers import Real
 BAR = 1e5
 LITRES_A_MINUTE = 1e-3 / 60
 LONGEST_CYCLE = 3600.0  # s
+NEVER = LONGEST_CYCLE  # The time of what no recording holds
 
 CHANNEL_UNITS = {"displacement": "m", "system_pressure": "bar", "right_pressure": "bar", "left_pressure": "bar"}
 
@@ -23,6 +24,7 @@ TO_SI = {
     "bar": BAR,
     "cSt": 1e-6,
     "cc/rev": 1e-6,
+    "cc/bar": 1e-6 / BAR,
     "rev/min": 1 / 60,
     "L/min": LITRES_A_MINUTE,
     "L/min/bar": LITRES_A_MINUTE / BAR,
@@ -39,9 +41,10 @@ class Quantity:
     unit: str
     most: float = math.inf
     may_be_zero: bool = False
+    least: float = 0.0
 
     def allows(self, value: float) -> bool:
-        return math.isfinite(value) and value <= self.most and (value >= 0 if self.may_be_zero else value > 0)
+        return math.isfinite(value) and self.least <= value <= self.most and (self.may_be_zero or value != 0)
 
     def number(self, value: object) -> float:
         """The value, or a ValueError unless it is a number that this quantity allows."""
@@ -57,13 +60,19 @@ class Quantity:
 
     @property
     def rule(self) -> str:
-        least = "at least 0" if self.may_be_zero else "above 0"
+        if math.isinf(self.least):
+            return "that is finite" if self.may_be_zero else "other than 0"
+        least = f"at least {self.least:g}" if self.may_be_zero else "above 0"
         most = f" and at most {self.most:g}" if math.isfinite(self.most) else ""
         return least + most + ("" if self.unit == "1" else f" {self.unit}")
 
 
 def _or_zero(unit: str, most: float = math.inf) -> Quantity:
     return Quantity(unit, most, may_be_zero=True)
+
+
+def _signed(unit: str, most: float = math.inf) -> Quantity:
+    return Quantity(unit, most, may_be_zero=True, least=-most)
 
 
 SECTIONS = {
@@ -88,8 +97,9 @@ SECTIONS = {
         "flow_coefficient": Quantity("1", 1),
         "critical_flow_number": Quantity("1"),
     },
-    "supply": {"volume": Quantity("L"), "initial_pressure": _or_zero("bar")},
-    "accumulator": {"volume": Quantity("L"), "polytropic_index": Quantity("1", 2), "precharge": _or_zero("bar", 200)},
+    "supply": {"volume": Quantity("L"), "initial_pressure": _or_zero("bar"), "run_up": _or_zero("s", LONGEST_CYCLE)},
+    "tank": {"pressure": _or_zero("bar", 50)},
+    "accumulator": {"volume": Quantity("L"), "polytropic_index": Quantity("1", 2), "precharge": _or_zero("bar", 500)},
     "relief": {"cracking_pressure": Quantity("bar"), "gradient": Quantity("L/min/bar")},
     "valve": {
         "frequency": Quantity("Hz"),
@@ -99,6 +109,9 @@ SECTIONS = {
         "overlap": Quantity("%", 50),
         "opening": _or_zero("%", 100),
         "seizure_time": _or_zero("s", LONGEST_CYCLE),
+        "leakage": _or_zero("L/min/bar", 1),
+        "supply_leakage": _or_zero("L/min/bar", 1),
+        "neutral_opening": _or_zero("%", 100),
     },
     "unlock": {
         "piston_diameter": Quantity("mm"),
@@ -106,7 +119,13 @@ SECTIONS = {
         "stroke": Quantity("mm"),
         "port_diameter": Quantity("mm", 20),
         "load": _or_zero("kN"),
+        "bypass": _or_zero("%", 100),
+        "vent": _or_zero("%", 100),
+        "lead": _or_zero("%", 60),
     },
+    "linkage": {name: _signed("kN", 200) for name in ("tilt", "bow", "twist")},
+    "hose": {"compliance": _or_zero("cc/bar"), "right_diameter": _or_zero("mm"), "left_diameter": _or_zero("mm")},
+    "snubber": {"length": _or_zero("mm"), "strength": _or_zero("1", 50)},
     "throttle": {"right_diameter": _or_zero("mm", 20), "left_diameter": _or_zero("mm", 20)},
     "restrictor": {
         "right_diameter": Quantity("mm", 20),
@@ -120,9 +139,10 @@ SECTIONS = {
         "leakage": _or_zero("L/min/bar", 10),
         "dead_volume": Quantity("L"),
         "friction": _or_zero("kN", 200),
+        "stiction": _or_zero("kN", 200),
         "viscous_friction": _or_zero("kN s/m"),
         "stop_stiffness": Quantity("kN/mm"),
-        "external_load": _or_zero("kN", 200),
+        "external_load": _signed("kN", 200),
     },
     "leg": {
         "mass": Quantity("kg"),
@@ -135,30 +155,55 @@ SECTIONS = {
         "up_time": Quantity("s", LONGEST_CYCLE),
         "neutral_time": Quantity("s", LONGEST_CYCLE),
         "down_time": Quantity("s", LONGEST_CYCLE),
+        "rest_time": Quantity("s", LONGEST_CYCLE),
+        "lead_time": _or_zero("s", LONGEST_CYCLE),
+        "release_time": _signed("s", LONGEST_CYCLE),
     },
     "manual": {"retraction_time": Quantity("s"), "extension_time": Quantity("s"), "allowance": Quantity("s")},
     "cycle": {"duration": Quantity("s", LONGEST_CYCLE), "rate": Quantity("Hz")},
-    "sensors": {name: Quantity(unit) for name, unit in CHANNEL_UNITS.items()},
+    "sensors": {name: Quantity(unit) for name, unit in CHANNEL_UNITS.items()} | {"lag": _or_zero("s", 10)},
+    "zero": {name: _signed(unit) for name, unit in CHANNEL_UNITS.items()},
+    "gain": {name: Quantity("1", least=-math.inf) for name in CHANNEL_UNITS},
 }
 QUANTITIES = {f"{section}.{key}": each for section, keys in SECTIONS.items() for key, each in keys.items()}
 
+# What real rigs have and the paper's gear lacks. Each is off at 0.
+EXTRAS = (
+    "supply.run_up",
+    "tank.pressure",
+    "valve.leakage",
+    "valve.supply_leakage",
+    "valve.neutral_opening",
+    "unlock.bypass",
+    "unlock.vent",
+    "unlock.lead",
+    "linkage.tilt",
+    "linkage.bow",
+    "linkage.twist",
+    "hose.compliance",
+    "hose.right_diameter",
+    "hose.left_diameter",
+    "snubber.length",
+    "snubber.strength",
+    "cylinder.stiction",
+    "selector.lead_time",
+    "sensors.lag",
+)
+
 # What gear.toml may leave out
 DEFAULTS = {
-    "valve.seizure_time": LONGEST_CYCLE,
+    **dict.fromkeys(EXTRAS, 0.0),
+    **{f"selector.{command}_time": NEVER for command in ("up", "neutral", "down", "rest", "release")},
+    **{f"zero.{name}": 0.0 for name in CHANNEL_UNITS},
+    **{f"gain.{name}": 1.0 for name in CHANNEL_UNITS},
+    "valve.seizure_time": NEVER,
     "cycle.duration": 32.0,
     "cycle.rate": 100.0,
     **{f"sensors.{name}": 207.0 for name in CHANNEL_UNITS},
     "sensors.displacement": 0.2761,
 }
 
-COMMAND_TIMES = ("selector.up_time", "selector.neutral_time", "selector.down_time")
-SMALLER_AND_LARGER = (
-    ("cylinder.rod_diameter", "cylinder.piston_diameter"),
-    ("unlock.rod_diameter", "unlock.piston_diameter"),
-    ("selector.up_time", "selector.neutral_time"),
-    ("selector.neutral_time", "selector.down_time"),
-    ("selector.down_time", "cycle.duration"),
-)
+RODS_AND_PISTONS = tuple((f"{part}.rod_diameter", f"{part}.piston_diameter") for part in ("cylinder", "unlock"))
 
 # The one parameter that each fault sets. The first five are in the paper's order.
 DIAGNOSED_FAULTS = {

@@ -1,13 +1,23 @@
 """What sensors and their logger make of the true signals."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from scipy.interpolate import Akima1DInterpolator
 from scipy.signal import butter, lfilter
 
 from geardiag.plant.parameters import Plant
+from geardiag.plant.quantities import CHANNEL_UNITS
 from geardiag.plant.variation import Regime, SensorErrors
 
 HELD_SHARE = 0.2  # Of slow loggers, those that repeat each reading until the next
+
+
+def sensed(values: Mapping[str, float], signals: np.ndarray) -> np.ndarray:
+    """The true signals after what the gear's sensors always do to them: their lag, gain and zero."""
+    gain, zero = (np.array([[values[f"{kind}.{name}"]] for name in CHANNEL_UNITS]) for kind in ("gain", "zero"))
+    lag = values["sensors.lag"] * values["cycle.rate"]
+    return gain * (lagged(signals, lag) if lag else signals) + zero
 
 
 def draw_readings(signals: np.ndarray, plant: Plant, regime: Regime | None, rng: np.random.Generator) -> np.ndarray:
@@ -15,6 +25,8 @@ def draw_readings(signals: np.ndarray, plant: Plant, regime: Regime | None, rng:
     errors, scale = regime.sensors if regime else SensorErrors(), plant.full_scale
     gain, offset = rng.normal(1, errors.gain, scale.shape), rng.normal(0, errors.offset, scale.shape)
     noise = rng.normal(0, errors.noise, signals.shape)
+    if plant.mismatch and regime and regime.as_recorded:
+        noise = plant.mismatch.coloured(noise)
     flaws: dict[str, float] = {}
     for name, flaw in regime.logging.items() if regime else ():
         size, present = flaw.draw(rng.random()), rng.random() < flaw.share

@@ -11,10 +11,15 @@ import numpy as np
 
 from geardiag.errors import InputError, SimulationError
 from geardiag.plant.draws import draw_faults, draw_gear, generator
+from geardiag.plant.mismatch import landmarks_of, pause_after
 from geardiag.plant.parameters import Plant
-from geardiag.plant.quantities import DIAGNOSED_FAULTS, FAULT_PARAMETERS, QUANTITIES
-from geardiag.plant.sensors import draw_readings
-from geardiag.plant.trajectory import is_late, trajectory, travel_times, true_signals
+from geardiag.plant.quantities import DIAGNOSED_FAULTS, FAULT_PARAMETERS, NEVER, QUANTITIES
+from geardiag.plant.selector import STROKES, strokes_of
+from geardiag.plant.sensors import draw_readings, sensed
+from geardiag.plant.trajectory import is_late, quick_rodas, rodas, trajectory, travel_times, true_signals
+
+PROMPT_NEUTRAL = 1.0  # s
+SWITCHED_SHARE = 0.8  # A timer might have given it, too.
 
 Truth = dict[str, float | bool | str]
 
@@ -23,13 +28,13 @@ Truth = dict[str, float | bool | str]
 class Cycle:
     signals: np.ndarray  # float32 (channels, samples), as the sensors report
     magnitudes: dict[str, float]  # the true value for each diagnosed fault
-    retraction_time: float  # seconds from the command; infinite if the travel never completes
+    retraction_time: float  # seconds from the command; infinite if the travel never completes, NaN if never ordered
     extension_time: float
     late: bool
 
     @property
     def stalled(self) -> bool:
-        return math.isinf(self.retraction_time + self.extension_time)
+        return math.inf in (self.retraction_time, self.extension_time)
 
     @property
     def truth(self) -> Truth:
@@ -39,8 +44,9 @@ class Cycle:
 
 @dataclass(frozen=True)
 class CycleSet:
-    signals: np.ndarray  # float32 (cycles, channels, samples)
+    signals: np.ndarray  # float32 (cycles, channels, samples). A shorter cycle holds its last value.
     truth: dict[str, np.ndarray]  # one value a cycle
+    samples: np.ndarray  # each cycle's own length
 
 
 def simulate_cycle(
@@ -76,15 +82,34 @@ def simulate_set(
 
 
 def run_cycle(plant: Plant, faults: Mapping[str, float], regime: str | None, rng: np.random.Generator) -> Cycle:
-    values = draw_gear(plant, regime, faults, rng)
+    values, mismatch = draw_gear(plant, regime, faults, rng), plant.mismatch_in(regime)
+    magnitudes = {name: values[parameter] for name, parameter in DIAGNOSED_FAULTS.items()}
+    if mismatch:
+        recording = int(rng.integers(len(mismatch.samples)))
+        values = _waiting_for_arrival(mismatch.vary(values, recording, rng), mismatch.landmarks[recording], rng)
     try:
-        signals = true_signals(trajectory(values))
+        signals = true_signals(trajectory(values, quick_rodas if mismatch else rodas))
     except SimulationError as error:
         raise SimulationError(f"A cycle failed to integrate: {error}. {_describe(plant, values)}") from error
     times = travel_times(values, signals[0])
-    readings = draw_readings(signals, plant, None if regime is None else plant.regime(regime), rng)
-    magnitudes = {name: values[parameter] for name, parameter in DIAGNOSED_FAULTS.items()}
+    readings = sensed(values, signals)
+    if mismatch:
+        # A gear with no pressure behind it has none of the transients that the plant gets wrong.
+        drive = (signals[1] / plant.nominal["pump.set_pressure"]).clip(0, 1)
+        readings += drive * mismatch.error(recording, landmarks_of(values, signals[0]), plant.rate, rng)
+    readings = draw_readings(readings, plant, None if regime is None else plant.regime(regime), rng)
+    if mismatch:
+        readings = mismatch.logged(readings, recording, rng)
     return Cycle(readings, magnitudes, *times, late=is_late(values, *times))
+
+
+def _waiting_for_arrival(values: dict[str, float], recorded: np.ndarray, rng: np.random.Generator) -> dict[str, float]:
+    """Where a recording's neutral came on the heels of an arrival, a switch gave it, and waits for a slower gear."""
+    for stroke in strokes_of(values):
+        if (pause := pause_after(stroke, recorded)) < PROMPT_NEUTRAL and rng.random() < SWITCHED_SHARE:
+            travel = travel_times(values | {stroke.stop: NEVER})[STROKES.index(stroke)]
+            values = values | {stroke.stop: min(values[stroke.start] + travel + pause, NEVER)}
+    return values
 
 
 def gather(
@@ -101,8 +126,12 @@ def gather(
         raise InputError(f"The number of workers must be at least 1, not {workers}.")
     signals = np.empty((count, len(plant.channels), len(plant.times)), np.float32)
 
+    samples = np.empty(count, int)
+
     def fill(index: int) -> Truth:
-        signals[index], truth = simulate(index)
+        cycle, truth = simulate(index)
+        samples[index] = cycle.shape[1]
+        signals[index, :, : samples[index]], signals[index, :, samples[index] :] = cycle, cycle[:, -1:]
         return truth
 
     rows = []
@@ -114,7 +143,7 @@ def gather(
                 on_progress(1)
     finally:
         pool.shutdown(cancel_futures=True)
-    return CycleSet(signals, {key: np.array([row[key] for row in rows]) for key in rows[0]})
+    return CycleSet(signals, {key: np.array([row[key] for row in rows]) for key in rows[0]}, samples)
 
 
 def _check_faults(faults: Mapping[str, float]) -> None:

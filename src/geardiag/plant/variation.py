@@ -80,3 +80,4 @@ class Regime:
     sensors: SensorErrors
     tolerances: Mapping[str, tuple[float, float]]  # As `scatter`, but each gear has only its own share of them
     logging: Mapping[str, Flaw]
+    as_recorded: bool = False  # Whether its cycles take after the recordings that the plant was fitted to

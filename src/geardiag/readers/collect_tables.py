@@ -15,7 +15,7 @@ from geardiag.readers.names import key, listed
 from geardiag.readers.numerals import spread
 from geardiag.readers.recording import Recording, split_cycles
 from geardiag.readers.sources import Source
-from geardiag.readers.survey import CLOCK, choose_channels, choose_rate, why_no_signal
+from geardiag.readers.survey import CLOCK, Survey, why_no_signal
 from geardiag.settings.recordings import Recordings
 
 SURVEYED_CYCLES = 25
@@ -23,13 +23,13 @@ SURVEYED_BYTES = 200_000_000
 
 
 def collect_tables(
-    sources: Sequence[Source], settings: Recordings, findings: Findings, on_progress: Progress
+    sources: Sequence[Source], settings: Recordings, findings: Findings, on_progress: Progress, survey: Survey
 ) -> Collected:
     sample = _sample(sources, settings)
-    channels = choose_channels(sample, settings)
+    channels, rate = survey(sample, settings)
     if sample and not channels:
         raise InputError(f"{sources[0].path}: no column holds numbers in most rows and in most files.")
-    found = Collected(channels, settings.rate or choose_rate(sample, channels))
+    found = Collected(channels, rate)
     expected, longest = sum(len(source.positions) for source in sources), 0
     remarks: dict[str, list[str]] = {}
     for done, source in enumerate(sources, 1):

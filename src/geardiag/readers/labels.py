@@ -74,8 +74,9 @@ def read_labels(sheet: Sequence[Column], settings: Recordings, findings: Finding
                 with findings.about(path):
                     targets.append(_class_target(role, names, settings.healthy.get(role)))
     used = [column for role, column in columns.items() if role != "group" or key(column.name) == "group"]
-    others = {c.name: c.labels() for c in sheet if c not in used and len(c) == len(used[0])}
-    return Labels(pd.DataFrame(rows), targets, others)
+    count = len((used or sheet)[0])
+    others = {c.name: c.labels() for c in sheet if c not in used and len(c) == count}
+    return Labels(pd.DataFrame(rows, index=range(count)), targets, others)
 
 
 def _names(column: Column, path: Path, findings: Findings) -> list[str]:

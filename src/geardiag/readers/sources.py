@@ -18,6 +18,7 @@ from geardiag.readers.recording import Recording, describes_cycles, split_cycles
 from geardiag.settings.recordings import Recordings
 
 FILE_NAMES = ("file", "file_name", "file_path", "path")
+FOLDER = "folder"  # The column of subfolders' names, where they are no target
 LIKE_A_LABEL = "constant within each cycle, like a label"
 
 
@@ -48,16 +49,18 @@ def from_folders(settings: Recordings, findings: Findings) -> tuple[list[Column]
     classes = []
     for path in files_under(settings.labels):
         name = path.relative_to(settings.labels)
-        if len(name.parts) == 1:
+        if len(name.parts) == 1 and settings.targets:
             findings.left_out[name.as_posix()] = "not in a class's folder, so it has no label"
         elif not is_data_file(path):
             findings.left_out[name.as_posix()] = "not a known format"
         else:
             sources.append(Source(path, name.as_posix(), {None: len(sources)}))
-            classes.append(name.parts[0])
+            classes.append(name.parts[0] if len(name.parts) > 1 else "")
+    if not (sources or settings.targets):
+        raise InputError("the folder holds no recordings.")
     if not sources:
         raise InputError("no subfolder holds recordings. Name a subfolder for each class, or give a label sheet.")
-    return [Column.from_array(settings.targets[0], np.array(classes, object))], sources
+    return [Column.from_array([*settings.targets, FOLDER][0], np.array(classes, object))], sources
 
 
 def from_sheet(files: Column, cycles: Column | None, sheet: Path, findings: Findings) -> list[Source]:
@@ -92,6 +95,7 @@ def from_long_table(
             findings.left_out[name] = LIKE_A_LABEL
     in_sheet = {column.name for column in sheet}
     signals = [Recording([c for c in r.columns if c.name not in in_sheet], r.cycle) for r in recordings]
+    sheet = sheet or [Column.from_array(FOLDER, np.full(len(recordings), "", object))]
     positions = {recording.cycle: position for position, recording in enumerate(recordings)}
     return sheet, [Source(settings.labels, settings.labels.name, positions, signals)]
 

@@ -1,7 +1,7 @@
 """Choosing channels, units and rate from a sample of the recordings."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from statistics import median_high
 
@@ -17,6 +17,14 @@ from geardiag.readers.recording import Recording, slow_stride
 from geardiag.settings.recordings import Recordings
 
 CLOCK = "time"
+
+Survey = Callable[[Sequence[Recording], Recordings], tuple[list[Channel], float | None]]
+
+
+def survey(sample: Sequence[Recording], settings: Recordings) -> tuple[list[Channel], float | None]:
+    """The channels and the rate in which to read all the recordings."""
+    channels = choose_channels(sample, settings)
+    return channels, settings.rate or choose_rate(sample, channels)
 
 
 def choose_channels(sample: Sequence[Recording], settings: Recordings) -> list[Channel]:

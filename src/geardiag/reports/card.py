@@ -8,7 +8,7 @@ from geardiag.evaluation.results import ModelScores, Results
 from geardiag.files import sha256
 from geardiag.inference.manifest import GRAPH, SPLITS, Manifest
 from geardiag.models.candidate import Candidate, Record
-from geardiag.reports.wording import SET_NAMES, in_unit, markdown_table, markdown_text, with_interval
+from geardiag.reports.wording import SET_NAMES, in_unit, markdown_table, markdown_text, on_recordings, with_interval
 from geardiag.settings import layout
 from geardiag.tracking.lineage import COMMIT, DIRTY
 
@@ -44,6 +44,8 @@ def _limits(manifest: Manifest) -> list[str]:
 
 
 def _score_tables(scores: ModelScores) -> Iterator[str]:
+    if scores.recorded:
+        yield f"{on_recordings(scores.recorded)} The tables are of simulated cycles."
     sets = {SET_NAMES[name]: each for name, each in scores.sets.items()}
     if scores.final.classes:
         rows = [[title, name, with_interval(t.accuracy)] for title in sets for name, t in sets[title].classes.items()]

@@ -6,11 +6,12 @@ from functools import cached_property
 
 from geardiag.cycles.table import CycleTable
 from geardiag.evaluation.results import ModelScores, Results
+from geardiag.fitting.summary import FitSummary
 from geardiag.models.candidate import Candidate
 from geardiag.reports import figures
 from geardiag.reports.page import as_png, render_page
 from geardiag.reports.wording import SET_NAMES, summary
-from geardiag.settings.layout import FIGURES
+from geardiag.settings.layout import FIGURES, FIT_OVERLAY
 from geardiag.tracking.runs import Experiment
 from geardiag.tracking.trainings import run_of
 
@@ -39,11 +40,13 @@ class Report:
         scores = {name: each.final for name, each in self.ranked.items() if each.final.classes}
         return {name: as_png(figures.confusion(name, each)) for name, each in scores.items()}
 
-    def page(self) -> str:
+    def page(self, fit: FitSummary | None = None) -> str:
         results = self.results
         return render_page(
             "report.html",
             results=results,
+            fit=fit,
+            overlay=fit and FIT_OVERLAY.read_bytes(),
             summary=summary(results),
             models=self.ranked,
             records={name: candidate.record for name, candidate in self.candidates.items()},

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from geardiag.evaluation.results import Results
+from geardiag.evaluation.results import GearScores, Results
 from geardiag.evaluation.scores import Share
 
 SET_NAMES = {
@@ -34,11 +34,23 @@ def summary(results: Results) -> str:
         verdicts = f", and undetermined in {float(each.undetermined):.1%}" if each.undetermined else ""
         parts.append(f"{name} is off by {in_unit(each.error_in_unit, each.unit)} on average{verdicts}")
     status = results.models[results.best].status
+    recorded = results.models[results.best].recorded
     return (
-        f"On the {SET_NAMES[results.final_set].lower()} cycles, {'; '.join(parts)}. "
+        f"{on_recordings(recorded) + ' ' if recorded else ''}"
+        f"On the {'simulated' if recorded else SET_NAMES[results.final_set].lower()} cycles, {'; '.join(parts)}. "
         f"It is plainly wrong about {status.wrong.value:.1%} of them, leaves {status.undetermined.value:.1%} "
         f"undetermined, and calls {status.unfamiliar.value:.1%} unfamiliar."
     )
+
+
+def on_recordings(scores: GearScores) -> str:
+    """How a model of a fitted plant did on its gear's own recordings."""
+    text = f"On held-out healthy recordings, it raises a false alarm in {with_interval(scores.false_alarms)}."
+    if scores.accuracy and scores.accuracy.count:
+        text += f" On the labelled recordings, condition is right in {with_interval(scores.accuracy)}."
+    if scores.missed_faults and scores.missed_faults.count:
+        text += f" Of the recorded faults it calls {with_interval(scores.missed_faults)} ok."
+    return text
 
 
 def markdown_text(text: object) -> str:

@@ -10,6 +10,11 @@ VERSION = Path("data/version.txt")
 CODE = Path("data/code")  # For each stage and model, the hashes of the code that it runs
 INVENTORY = Path("data/inventory.json")
 
+OWN_GEAR = Path("data/recorded")
+HEALTHY = OWN_GEAR / "healthy.parquet"
+LABELLED = OWN_GEAR / "labelled.parquet"
+FITTED = Path("data/fitted")  # The plant that was fitted to them
+
 RAW = Path("data/raw")
 CYCLES = RAW / "cycles.parquet"
 HELD_OUT = RAW / "further.parquet"
@@ -33,6 +38,10 @@ PLOTS = REPORTS / "plots"
 RECORDED = REPORTS / "recorded.json"
 REPORT_PAGE = REPORTS / "index.html"
 FIGURES = REPORTS / "figures"
+FIT_REPORT = REPORTS / "fit"
+FIT_PAGE = FIT_REPORT / "index.html"
+FIT_SUMMARY = FIT_REPORT / "summary.json"
+FIT_OVERLAY = FIT_REPORT / "overlay.png"
 
 SCRATCH = Path(".geardiag")  # Unfinished work, from which an interrupted stage resumes
 TRAINING = SCRATCH / "training"

@@ -8,7 +8,7 @@ from ruamel.yaml import YAML, YAMLError  # Unlike PyYAML, it reads 1e-5 as DVC d
 
 from geardiag.errors import InputError
 from geardiag.settings.layout import PARAMS, pipeline_folder
-from geardiag.settings.recordings import Recordings
+from geardiag.settings.recordings import OwnGear, Recordings
 from geardiag.settings.section import Section, describe_problems
 from geardiag.settings.sections import (
     Augment,
@@ -32,6 +32,7 @@ SEARCHED = "searched"  # The name under which the search's best trial is trained
 
 
 class Params(Section):
+    fit: OwnGear | None = None
     simulate: Simulate | None = None
     recordings: Recordings | None = None
     dataset: Dataset
@@ -49,6 +50,8 @@ class Params(Section):
     def _is_consistent(self) -> Self:
         if (self.simulate is None) == (self.recordings is None):
             raise ValueError("it needs either simulate or recordings")
+        if self.fit and not self.simulate:
+            raise ValueError("fit needs simulate")
         datasets = [self.dataset, *(recipe.dataset for recipe in self.recipes.values())]
         if self.recordings and {"A", "B"} & set(datasets):
             raise ValueError("dataset A and B are the simulator's; use `all`, and recordings.channels")

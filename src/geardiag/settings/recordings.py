@@ -1,4 +1,4 @@
-"""The `recordings:` block: where a user's files are, and what to learn from them."""
+"""The `recordings:` and `fit:` blocks: where a user's files are, and what to learn from them."""
 
 from pathlib import Path
 from typing import Literal, Self
@@ -20,7 +20,7 @@ class Recordings(Section):
     model_config = ConfigDict(coerce_numbers_to_str=True)  # YAML reads the class 100 as a number.
 
     labels: Path  # A label sheet, a long table, or a folder whose subfolders are named by class
-    targets: list[str] = Field(default=["condition"], min_length=1)
+    targets: list[str] = Field(default=["condition"])  # With none, a folder stands for all the files in it.
     group: str | None = None
     channels: list[str] | None = Field(default=None, min_length=1)
     rename: dict[str, str] = Field(default={})  # Name in the files: a channel, a label, `time`, `cycle` or `file`
@@ -38,3 +38,19 @@ class Recordings(Section):
         if both := sorted({*self.numbers} & {*self.healthy}):
             raise ValueError(f"{', '.join(both)} is a number, so it cannot have a healthy class")
         return self
+
+
+class OwnGear(Section):
+    """The `fit:` block: a user's drawings and healthy recordings, to which the plant is fitted."""
+
+    drawings: Path
+    healthy: Path  # A folder, a sheet that lists files, or a long table
+    labelled: Path | None = None  # Recordings with a `condition`, which are only ever scored on
+    rename: dict[str, str] = Field(default={})
+    rate: float | None = Field(default=None, gt=0)  # Hz
+    held_out: float = Field(default=0.25, gt=0, le=0.5)  # The share of the healthy cycles that the fit never sees
+    refine: bool = True  # Without it, the plant is the first guess from the drawings.
+
+    def reading(self, place: Path) -> Recordings:
+        """The settings with which the recordings in that place are read."""
+        return Recordings(labels=place, targets=[], rename=self.rename, rate=self.rate)

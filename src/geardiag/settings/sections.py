@@ -159,6 +159,14 @@ class Tracking(Section):
     model: Name | None
 
 
+class RecordedFloors(Section):
+    """What a model of a fitted plant must do on its gear's own recordings."""
+
+    max_false_alarms: Share | None = 0.05
+    min_accuracy: Share | None = 0.8
+    max_missed_faults: Share | None = 0.1
+
+
 class Promotion(Section):
     min_cycles: Count
     min_accuracy: Share | None
@@ -166,3 +174,4 @@ class Promotion(Section):
     max_missed_faults: Share | None
     max_error: Share | None = None
     max_undetermined: Share | None = 0.5
+    recorded: RecordedFloors = RecordedFloors()

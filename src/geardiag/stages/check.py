@@ -8,7 +8,7 @@ from pathlib import Path
 
 from geardiag import stages
 from geardiag.errors import InputError
-from geardiag.files import digest, digest_folder, write_text
+from geardiag.files import digest, digest_folder, sha256, write_text
 from geardiag.imports import all_modules, code_hashes
 from geardiag.models import modules_of
 from geardiag.settings.layout import CHECKED, CODE, FIGURES, RECORDED, VERSION, project_root
@@ -24,7 +24,10 @@ def run(params: Params) -> None:
     refuse_to_delete_users_files(params)
     code = _code_by_stage(params)
     everything = digest(code_hashes(all_modules()), code)
-    plant = digest_folder(Path(params.simulate.plant), "*.toml") if params.simulate else None
+    if params.fit:
+        plant = params.fit.drawings.is_file() and sha256(params.fit.drawings)
+    else:
+        plant = params.simulate is not None and digest_folder(Path(params.simulate.plant), "*.toml")
     settings = digest(params.model_dump(mode="json"), plant, everything)
     if not (CHECKED.exists() and CHECKED.read_text() == settings):  # It takes seconds to import torch and Numba.
         _check_settings(params)
@@ -61,7 +64,11 @@ def _code_by_stage(params: Params) -> dict[str, dict[str, str]]:
 def _check_settings(params: Params) -> None:
     from geardiag.search.space import check_recipes
 
-    if not (simulate := params.simulate):
+    if params.fit:
+        from geardiag.fitting.drawings import read_drawings
+
+        read_drawings(params.fit.drawings)
+    if params.fit or not (simulate := params.simulate):  # The cycles' length is not known yet.
         return check_recipes(params, length=None)
 
     from geardiag.plant.parameters import load_plant

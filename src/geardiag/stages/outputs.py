@@ -16,6 +16,9 @@ MADE_BY_FILE_MANAGERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
 IN_RAW = (layout.CYCLES, layout.HELD_OUT, layout.NOISELESS, layout.CALIBRATION, layout.UNSEEN, layout.COPIED)
 OURS = {  # By folder, the files that stages write. MODEL stands for a model's name.
     layout.RAW: [path.name for path in IN_RAW],
+    layout.OWN_GEAR: [layout.HEALTHY.name, layout.LABELLED.name],
+    layout.FITTED: ["gear.toml", "faults.toml", "regimes.toml", "unseen.toml", "mismatch.npz"],
+    layout.FIT_REPORT: [path.name for path in (layout.FIT_PAGE, layout.FIT_SUMMARY, layout.FIT_OVERLAY)],
     layout.TRAINED / "*": [f"seed-*/{name}" for name in (GRAPH, "training.json", "weights.*")],
     layout.PACKAGES: [f"MODEL/{name}" for name in PACKAGE_FILES],
     layout.FIGURES: ["signatures.png", "comparison.png", "curves.png", "confusion_matrix_MODEL.png"],

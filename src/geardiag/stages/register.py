@@ -7,6 +7,7 @@ from geardiag.files import sha256, write_text
 from geardiag.reports.card import model_card
 from geardiag.settings import layout
 from geardiag.settings.params import Params
+from geardiag.tracking.fits import run_of_fit
 from geardiag.tracking.publishing import publish
 from geardiag.tracking.runs import Experiment
 from geardiag.tracking.tags import RECORDED
@@ -17,6 +18,8 @@ def run(params: Params) -> None:
     candidates = results.candidates(params)
     cards = {name: model_card(each, layout.PACKAGES / name, results) for name, each in candidates.items()}
     scores = sha256(layout.SCORES)[:16]
+    if params.fit:
+        run_of_fit(experiment)
     publish(candidates, results, cards, experiment, params).describe(tags={RECORDED: scores})
     server = experiment.store.location.server_without_credentials
     write_text(layout.RECORDED, json.dumps({"scores": scores, "server": server}))

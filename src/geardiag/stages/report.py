@@ -5,6 +5,7 @@ import shutil
 from geardiag.cycles.table import read_table
 from geardiag.evaluation.results import Results
 from geardiag.files import write_text
+from geardiag.fitting.summary import FitSummary
 from geardiag.progress import say
 from geardiag.reports.dvc_files import write_metrics, write_plots
 from geardiag.reports.report import Report, attach_figure
@@ -22,7 +23,7 @@ def run(params: Params) -> None:
     write_metrics(results, layout.METRICS)
     write_plots(results, candidates, layout.PLOTS)
     report = Report(results, candidates, read_table(layout.NOISELESS if params.simulate else layout.CYCLES))
-    write_text(layout.REPORT_PAGE, report.page())
+    write_text(layout.REPORT_PAGE, report.page(params.fit and FitSummary.load(layout.FIT_SUMMARY)))
     shutil.rmtree(layout.FIGURES, ignore_errors=True)
     for name, png in report.confusions.items():
         attach_figure(f"confusion_matrix_{name}", png, candidates[name], experiment)
@@ -38,9 +39,9 @@ def _next_steps(params: Params, experiment: Experiment) -> dict[str, str]:
         aliases = Registry(experiment.store, name).aliases()
         if aliases.get(CHALLENGER) != aliases.get(CHAMPION):
             steps["geardiag promote"] = "put the challenger through the gate"
-        if params.simulate:
+        if is_example := params.simulate and not params.fit:
             steps["geardiag simulate --fault actuator_leak=0.02 --regime field -o cycle.csv"] = "make a cycle"
         alias = CHAMPION if CHAMPION in aliases else CHALLENGER
         option = "" if (name, alias) == (DEFAULT_MODEL, CHAMPION) else f" --model models:/{name}@{alias}"
-        steps[f"geardiag diagnose {'cycle.csv' if params.simulate else 'FILE'}{option}"] = "diagnose"
+        steps[f"geardiag diagnose {'cycle.csv' if is_example else 'FILE'}{option}"] = "diagnose"
     return steps

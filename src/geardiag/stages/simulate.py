@@ -42,4 +42,4 @@ def _unseen(plant: Plant, settings: Simulate, seed: int) -> CycleSet:
         for kind in UNSEEN_KINDS
     ]
     truth = {key: np.concatenate([each.truth[key] for each in sets]) for key in sets[0].truth}
-    return CycleSet(np.concatenate([each.signals for each in sets]), truth)
+    return CycleSet(np.concatenate([each.signals for each in sets]), truth, np.concatenate([s.samples for s in sets]))

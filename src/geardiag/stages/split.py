@@ -13,7 +13,7 @@ from geardiag.settings.params import Params
 def run(params: Params) -> None:
     table, earlier = read_table(CYCLES, channels=[]), Splits.load(SPLITS) if SPLITS.exists() else None
     splits = split_cycles(table, params.split, earlier, params.recordings.group if params.recordings else None)
-    if params.recordings:  # Only now is it known what the settings must fit.
+    if params.recordings or params.fit:  # Only now is it known what the settings must fit.
         check_recipes(params, TrainingData.from_splits(table, splits, params.augment).window.length)
         if params.evaluate.leave_out:
             leave_out_folds(table, params.evaluate.leave_out)

@@ -31,21 +31,21 @@ _environment = Environment(
 _environment.filters["yaml"] = lambda value: json.dumps(value, ensure_ascii=False)  # JSON is YAML.
 
 
-def pipeline(recorded: bool = False, search: bool = True, study: bool = False) -> str:
+def pipeline(recorded: bool = False, search: bool = True, study: bool = False, own_gear: bool = False) -> str:
     """The text of dvc.yaml, for a project or for the paper `study`."""
     template = _environment.get_template("dvc.yaml.jinja")
-    return template.render(recorded=recorded, search=search, study=study)
+    return template.render(recorded=recorded, search=search, study=study, own_gear=own_gear)
 
 
-def project_files(recordings: dict[str, Any] | None = None) -> dict[str, str]:
-    """By path, the files that make a project. It simulates unless given a `recordings` block."""
+def project_files(recordings: dict[str, Any] | None = None, gear: dict[str, Any] | None = None) -> dict[str, str]:
+    """By path, the files that make a project. It simulates the packaged gear unless given one of these two."""
     texts = {path: (FOLDER / "files" / name).read_text(encoding="utf-8") for name, path in FIXED_FILES.items()}
     texts[".dvcignore"] += "\n".join(
         ["\n# Of the output folders, DVC sees only what the stages write.", *ignore_rules(), ""]
     )
-    texts["dvc.yaml"] = pipeline(recorded=recordings is not None)
-    texts["params.yaml"] = _environment.get_template("params.yaml.jinja").render(recordings=recordings)
-    if recordings is None:
+    texts["dvc.yaml"] = pipeline(recorded=recordings is not None, search=gear is None, own_gear=gear is not None)
+    texts["params.yaml"] = _environment.get_template("params.yaml.jinja").render(recordings=recordings, gear=gear)
+    if recordings is None and gear is None:
         plant = sorted(PACKAGED.glob("*.toml"))
         texts |= {(PLANT / file.name).as_posix(): file.read_text(encoding="utf-8") for file in plant}
     return texts

@@ -8,27 +8,39 @@ from pathlib import Path
 from geardiag.errors import InputError
 from geardiag.files import relative_path, write_text
 from geardiag.settings import layout
-from geardiag.settings.recordings import Recordings
+from geardiag.settings.recordings import OwnGear, Recordings
 from geardiag.template import FOLDER, PLANT, project_files
 
+DRAWINGS = "gear.toml"
 WRITTEN_LATER = (
     "data.dvc",
     "dvc.lock",
     *(path.as_posix() for path in (layout.VERSION, layout.CODE, layout.INVENTORY, layout.RAW, layout.SPLITS.parent)),
-    *(path.as_posix() for path in (layout.MODELS, layout.REPORTS)),
+    *(path.as_posix() for path in (layout.OWN_GEAR, layout.FITTED, layout.MODELS, layout.REPORTS)),
 )
 
 
 def create_project(folder: Path, recordings: Recordings | None = None, files: Sequence[Path] = ()) -> None:
     """Write a project that simulates, or that learns from recordings. Their `files` stay where they are."""
     folder = folder.resolve()
-    texts = project_files() if recordings is None else _recordings_project(folder, recordings, files)
-    texts["README.md"] = (FOLDER / "files/project_readme.md").read_text(encoding="utf-8")
-    refuse_clashes(folder, [*texts, *WRITTEN_LATER])
-    write_files(folder, texts)
-    subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
     if recordings is None:
-        hash_plant(folder)
+        _create(folder, project_files())
+        return hash_plant(folder)
+    block = recordings.model_dump(mode="json") | {"labels": _place_of_recordings(recordings.labels, folder)}
+    return _create(folder, project_files(block), files)
+
+
+def create_gear_project(folder: Path, gear: OwnGear, files: Sequence[Path], choices: Mapping[str, object]) -> None:
+    """Write a project that fits the plant to a gear, with a copy of its drawings. `choices` suit its recordings."""
+    folder = folder.resolve()
+    places = {
+        name: p and _place_of_recordings(p, folder)
+        for name, p in {"healthy": gear.healthy, "labelled": gear.labelled}.items()
+    }
+    texts = project_files(gear={**choices, **places, "rename": gear.rename})
+    if gear.drawings.resolve() != folder / DRAWINGS:
+        texts[DRAWINGS] = gear.drawings.read_text(encoding="utf-8-sig")
+    _create(folder, texts, files)
 
 
 def refuse_clashes(folder: Path, paths: Sequence[str]) -> None:
@@ -47,18 +59,26 @@ def hash_plant(folder: Path) -> None:
     subprocess.run([sys.executable, "-m", "dvc", "commit", "--force", "--quiet", "data.dvc"], cwd=folder, check=True)
 
 
-def _recordings_project(folder: Path, recordings: Recordings, files: Sequence[Path]) -> dict[str, str]:
-    def relative(path: Path) -> Path:
-        return relative_path(path.parent.resolve() / path.name, folder)
-
-    if recordings.labels.resolve() == folder:
-        raise InputError("The project's own folders would be read as classes. Give the project a folder of its own.")
-    texts = project_files(recordings.model_dump(mode="json") | {"labels": relative(recordings.labels).as_posix()})
-    if inside := [path for path in map(relative, files) if not (path.is_absolute() or path.parts[0] == "..")]:
+def _create(folder: Path, texts: dict[str, str], recordings: Sequence[Path] = ()) -> None:
+    texts["README.md"] = (FOLDER / "files/project_readme.md").read_text(encoding="utf-8")
+    relative = (_relative(path, folder) for path in recordings)
+    if inside := [path for path in relative if not (path.is_absolute() or path.parts[0] == "..")]:
         # By kind, so that git also passes over those that are added later.
         patterns = {f"*{_literal(path.suffix)}" if path.suffix else f"/{_literal(path.parts[0])}" for path in inside}
         texts[".gitignore"] += "\n".join(["\n# The recordings", *sorted(patterns), ""])
-    return texts
+    refuse_clashes(folder, [*texts, *WRITTEN_LATER])
+    write_files(folder, texts)
+    subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
+
+
+def _place_of_recordings(place: Path, folder: Path) -> str:
+    if folder.is_relative_to(place.resolve()):
+        raise InputError("The project's own folders would be read as recordings. Give the project a folder of its own.")
+    return _relative(place, folder).as_posix()
+
+
+def _relative(path: Path, folder: Path) -> Path:
+    return relative_path(path.parent.resolve() / path.name, folder)
 
 
 def _literal(path: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from geardiag.errors import InputError, PromotionRefusedError
-from geardiag.evaluation.gate import Check, run_gate
+from geardiag.evaluation.gate import Check, against_recordings, run_gate
 from geardiag.settings.layout import CYCLES, HELD_OUT
 from geardiag.settings.sections import Promotion
 from geardiag.tracking.lookup import CHAMPION
@@ -24,8 +24,9 @@ def promote(
     if not tables:
         raise InputError(f"The gate needs the cycles in {CYCLES}. Run `dvc pull` or `dvc repro` first.")
     with registry.store.location.lock():
-        champion = registry.aliases().get(CHAMPION)
-        checks = run_gate(registry.load(version), registry.load(champion) if champion else None, tables, floors)
+        champion, challenger = registry.aliases().get(CHAMPION), registry.load(version)
+        checks = run_gate(challenger, registry.load(champion) if champion else None, tables, floors)
+        checks += against_recordings(challenger, pipeline, floors.recorded)
         on_checks(checks)
         if failed := [
             f"{each.name} is {each.measured}, and must be {each.required}" for each in checks if not each.passed

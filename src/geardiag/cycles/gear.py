@@ -1,0 +1,94 @@
+"""A user's recordings of their gear, in the plant's channels and units."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from geardiag.cycles.recorded import Ingested, ingest
+from geardiag.cycles.table import CycleTable
+from geardiag.errors import InputError
+from geardiag.inference.task import Channel
+from geardiag.plant.quantities import CHANNEL_UNITS, DIAGNOSED_FAULTS
+from geardiag.readers.collected import Progress
+from geardiag.readers.labels import HEALTHY_NAMES
+from geardiag.readers.names import key, label_key, listed
+from geardiag.readers.recording import Recording
+from geardiag.readers.sources import FOLDER
+from geardiag.readers.survey import choose_rate
+from geardiag.settings.recordings import OwnGear, Recordings
+
+COMMANDS = ("command", "up_command", "down_command")  # The selector's position, or a channel for each solenoid
+HELD_OUT = "held_out"  # The column that says which healthy cycles the fit never sees
+FEWEST_CYCLES = 3
+HIGHEST_RATE, MOST_SAMPLES = 100.0, 5000  # More would only slow the training.
+PLAUSIBLE = {"m": (0.005, 5.0), "bar": (10.0, 1000.0)}  # The range of a channel's readings
+
+
+def read_healthy(settings: OwnGear, on_progress: Progress | None = None) -> Ingested:
+    """The healthy cycles, each once, with every so many marked as held out."""
+    found = ingest(settings.reading(settings.healthy), on_progress, _survey)
+    table = found.table.take(np.flatnonzero(~found.table.rows["hash"].duplicated()))
+    _check_channels(table, settings.healthy)
+    if len(table) < FEWEST_CYCLES:
+        raise InputError(f"{settings.healthy}: the fit needs {FEWEST_CYCLES} different cycles, not {len(table)}.")
+    share = max(settings.held_out, 1 / len(table))
+    held_out = np.diff(np.floor(np.arange(len(table) + 1) * share + 1e-9)) > 0
+    return replace(found, table=replace(table, rows=table.rows.assign(**{HELD_OUT: held_out})))
+
+
+def read_labelled(settings: OwnGear, healthy: CycleTable, on_progress: Progress | None = None) -> Ingested:
+    """The cycles whose condition is known, with `condition` spelt as the plant's faults are."""
+    assert settings.labelled
+    channels = [channel for channel in healthy.channels if channel.name in CHANNEL_UNITS]
+    found = ingest(settings.reading(settings.labelled), on_progress, lambda *_: (channels, healthy.rate))
+    rows = found.table.rows
+    column = next((name for wanted in ("condition", FOLDER) for name in rows if key(name) == wanted), None)
+    if column is None or (rows[column] == "").any():
+        raise InputError(f"{settings.labelled}: each cycle needs its condition, as a column or as its folder's name.")
+    ours = {label_key(name): name for name in DIAGNOSED_FAULTS} | dict.fromkeys(HEALTHY_NAMES, "normal")
+    conditions = [ours.get(label_key(label), label) for label in rows[column]]
+    notes = found.notes + [
+        f"The plant has no fault named {name}, so those cycles need only be found not ok. "
+        f"It has {listed(DIAGNOSED_FAULTS)}."
+        for name in sorted(set(conditions) - set(ours.values()))
+    ]
+    rows = rows[["id", "hash", "samples"]].assign(condition=conditions)
+    return replace(found, table=replace(found.table, rows=rows), notes=notes)
+
+
+def _survey(sample: Sequence[Recording], settings: Recordings) -> tuple[list[Channel], float | None]:
+    """The three pressures, whichever other channels all the recordings have, and a rate that is quick to train at."""
+    channels = [Channel(name, unit) for name, unit in CHANNEL_UNITS.items()] + [Channel(name) for name in COMMANDS]
+
+    def is_recorded(channel: Channel) -> bool:
+        columns = [recording.find(channel) for recording in sample]
+        return all(column is not None and np.isfinite(column.numbers).any() for column in columns)
+
+    channels = [channel for channel in channels if channel.unit == "bar" or is_recorded(channel)]
+    if sample and (missing := [c.name for c in channels if not any(each.find(c) for each in sample)]):
+        raise InputError(
+            f"{settings.labels}: the recordings have no channel {listed(missing)}. Their columns are "
+            f"{listed(column.header for column in sample[0].columns)}. Name each, as in --rename 'PT1={missing[0]}'."
+        )
+    if settings.rate or not (rate := choose_rate(sample, channels)):
+        return channels, settings.rate
+    seconds = max(len(column) for each in sample for column in each.columns) / rate
+    return channels, min(rate, HIGHEST_RATE, max(math.floor(MOST_SAMPLES / seconds), 1))
+
+
+def _check_channels(table: CycleTable, place: Path) -> None:
+    if not table.rate:
+        raise InputError(f"{place}: the fit needs the recordings' time in seconds, in a column such as `time [s]`.")
+    names = [channel.name for channel in table.channels]
+    if missing := [name for name, unit in CHANNEL_UNITS.items() if unit == "bar" and name not in names]:
+        raise InputError(f"{place}: the recordings have no channel {listed(missing)}.")
+    for channel, signals in zip(table.channels, table.signals.swapaxes(0, 1), strict=True):
+        reach = np.median(np.ptp(signals, axis=1) if channel.unit == "m" else signals.max(axis=1))
+        if channel.unit in PLAUSIBLE and not PLAUSIBLE[channel.unit][0] <= reach <= PLAUSIBLE[channel.unit][1]:
+            raise InputError(
+                f"{place}: {channel.name} reaches {reach:.3g} {channel.unit}, which no landing gear's does. "
+                f"Check its sensor, and that its header states its unit, as in `{channel.label}`."
+            )

@@ -1,0 +1,104 @@
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+from geardiag.errors import InputError
+from geardiag.fitting.checks import check_recordings
+from geardiag.fitting.drawings import Drawings
+from geardiag.fitting.fit import Start
+from geardiag.fitting.recordings import Sensors, recordings_of
+from geardiag.fitting.strokes import find_travels, guess_commands
+from geardiag.plant.quantities import NEVER
+
+import rigs
+
+
+def strokes(table):
+    return [(t.stroke.name, t.arrival) for t in find_travels(recordings_of(table)[0])]
+
+
+def test_the_sensors_ranges_noise_and_resolution_come_from_the_recordings(read, cycles):
+    sensors = Sensors.of(recordings_of(read([cycle.clip(lower=0, upper=3100) for cycle in cycles])))
+    assert sensors.span == approx([0.2, 210, 210, 210], rel=0.03)
+    assert sensors.noise[:2] / sensors.span[:2] == approx(0.006 * np.hypot(0.7, 0.5), rel=0.3)
+    assert sensors.step == approx([0.0002, 0.207, 0.207, 0.207], rel=0.01)
+    assert (sensors.floor[0], sensors.ceiling[2], sensors.ceiling[1]) == approx((0, 213.74, np.inf), abs=0.01)
+
+
+def test_strokes_are_found_with_pressures_alone_and_one_at_a_time(read, cycles):
+    (up, raised), (down, lowered) = strokes(read(cycles))
+    assert (up, down) == ("retraction", "extension")
+    assert strokes(read([cycle.drop(columns="Displacement [in]") for cycle in cycles])) == strokes(read(cycles))
+    assert strokes(read([cycle[:350] for cycle in cycles])) == [(up, raised)]
+    assert strokes(read([cycle[350:] for cycle in cycles])) == [(down, approx(lowered - 7))]
+
+
+def test_a_gear_may_start_held_up_and_extend_first(read):
+    rig, rng = rigs.RIGS["freighter"], np.random.default_rng(0)
+    recording, *_ = recordings_of(read([rigs.as_exported(rigs.record(rig, {}, rng), rig) for _ in range(3)]))
+    times = guess_commands(recording, find_travels(recording), unlock_delay=0.35)
+    assert (times["selector.down_time"], times["selector.up_time"]) == approx((3, 27), abs=0.5)
+    assert times["selector.lead_time"] > 0
+    assert times["selector.release_time"] == NEVER
+
+
+@pytest.mark.parametrize(
+    "channels",
+    [
+        lambda c: {"Command [V]": -10 * c},
+        lambda c: {"command": 12 + 8 * c},
+        lambda c: {"Up command": c > 0, "Down command": c < 0},
+    ],
+)
+def test_a_command_channel_gives_the_times_however_it_is_scaled(read, cycles, channels):
+    command = np.select([cycles[0]["Time [s]"] >= time for time in (9.5, 8, 1)], [-1.0, 0.0, 1.0])
+    columns = {name: values.astype(float) for name, values in channels(command).items()}
+    recording, *_ = recordings_of(read([cycle.assign(**columns) for cycle in cycles]))
+    times = guess_commands(recording, find_travels(recording), unlock_delay=0.7)
+    assert [times[f"selector.{name}_time"] for name in ("up", "neutral", "down", "rest")] == approx(
+        [1, 8, 9.5, NEVER], abs=0.02
+    )
+
+
+def test_a_fast_logger_is_brought_down_and_other_names_are_renamed(read, cycles):
+    fast = [
+        cycle.loc[cycle.index.repeat(10)].assign(**{"Time [s]": np.arange(10 * len(cycle)) / 500}) for cycle in cycles
+    ]
+    table = read(
+        [cycle.rename(columns={"Left Pressure [psi]": "PT3 [psi]"}) for cycle in fast], rename={"PT3": "left_pressure"}
+    )
+    assert (table.rate, table.channels[-1].label) == (100, "left_pressure [bar]")
+    assert table.rows["held_out"].tolist() == [False, False, False, True]
+
+
+def hum(cycle):
+    waves = {
+        name: 1500 + 900 * np.sin(n + 3 * cycle["Time [s]"]) + cycle[name] / 100
+        for n, name in enumerate(cycle.columns[2:])
+    }
+    return pd.DataFrame({"Time [s]": cycle["Time [s]"], **waves})
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda c: c.drop(columns="Left Pressure [psi]"), "no channel left_pressure.*--rename"),
+        (lambda c: c.drop(columns="Time [s]"), "time in seconds"),
+        (lambda c: c.rename(columns={"System Pressure [psi]": "System Pressure"}), "no landing gear's does"),
+        (lambda c: c.set_axis(c.columns[[0, 1, 4, 3, 2]], axis=1), "system_pressure falls.*left_pressure stays high"),
+        (
+            lambda c: c.assign(**{"Displacement [in]": 1.2 * c["Displacement [in]"]}),
+            "stroke is given as 200 mm.*24. mm",
+        ),
+        (hum, "no stroke of a landing gear"),
+    ],
+)
+def test_recordings_that_no_fit_can_start_from_are_refused_with_the_cause(read, cycles, spoil, cause):
+    with pytest.raises(InputError, match=cause):
+        check_recordings(Start.of(Drawings({"cylinder.stroke": 200}), recordings_of(read(map(spoil, cycles)))))
+
+
+def test_copies_of_one_cycle_count_once(read, cycles):
+    with pytest.raises(InputError, match="needs 3 different cycles, not 2"):
+        read([cycles[0], cycles[1], cycles[0]])
