@@ -23,7 +23,7 @@ def run(params: Params) -> None:
     write_metrics(results, layout.METRICS)
     write_plots(results, candidates, layout.PLOTS)
     report = Report(results, candidates, read_table(layout.NOISELESS if params.simulate else layout.CYCLES))
-    write_text(layout.REPORT_PAGE, report.page(params.fit and FitSummary.load(layout.FIT_SUMMARY)))
+    write_text(layout.REPORT_PAGE, report.page(FitSummary.load(layout.FIT_SUMMARY) if params.fit else None))
     shutil.rmtree(layout.FIGURES, ignore_errors=True)
     for name, png in report.confusions.items():
         attach_figure(f"confusion_matrix_{name}", png, candidates[name], experiment)
