@@ -22,19 +22,19 @@ from geardiag.settings.recordings import OwnGear, Recordings
 
 COMMANDS = ("command", "up_command", "down_command")  # The selector's position, or a channel for each solenoid
 HELD_OUT = "held_out"  # The column that says which healthy cycles the fit never sees
-FEWEST_CYCLES = 3
+FEWEST_CYCLES, MOST_FITTED = 3, 16
 HIGHEST_RATE, MOST_SAMPLES = 100.0, 5000  # More would only slow the training.
 PLAUSIBLE = {"m": (0.005, 5.0), "bar": (10.0, 1000.0)}  # The range of a channel's readings
 
 
 def read_healthy(settings: OwnGear, on_progress: Progress | None = None) -> Ingested:
-    """The healthy cycles, each once, with every so many marked as held out."""
+    """The healthy cycles, each once, with a share marked as held out, evenly over their order."""
     found = ingest(settings.reading(settings.healthy), on_progress, _survey)
     table = found.table.take(np.flatnonzero(~found.table.rows["hash"].duplicated()))
     _check_channels(table, settings.healthy)
     if len(table) < FEWEST_CYCLES:
         raise InputError(f"{settings.healthy}: the fit needs {FEWEST_CYCLES} different cycles, not {len(table)}.")
-    share = max(settings.held_out, 1 / len(table))
+    share = max(settings.held_out, 1 / len(table), 1 - MOST_FITTED / len(table))
     held_out = np.diff(np.floor(np.arange(len(table) + 1) * share + 1e-9)) > 0
     return replace(found, table=replace(table, rows=table.rows.assign(**{HELD_OUT: held_out})))
 

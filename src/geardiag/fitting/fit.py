@@ -26,7 +26,7 @@ COARSE = {0.1: 6, 0.03: 6}  # By blur, the most steps
 FINE = {0.01: 8, 0.0: 12}
 # Ringing fits in many phases, and a leak or a snubber that has shrunk to nothing has no slope to grow by.
 RUGGED = ("leg.inertia", "hose.compliance", "snubber.strength", "valve.leakage", "valve.supply_leakage", "sensors.lag")
-FIRST_CYCLES, MOST_CYCLES = 4, 16  # That shape the gear: at first, and in the end
+FIRST_CYCLES = 4  # That shape the gear before the others join
 FINAL_STEPS = 12
 
 
@@ -175,7 +175,7 @@ class Start:
             problem = replace(fit.problem, blur=blur)
             fit = Fit(problem, problem.scan(fit.point, RUGGED)).refined({blur: steps})
         on_step("the first cycles", fit := fit.anchored())
-        on_step("each cycle", fit := fit.adding(self.cycles(list(self.travels)[FIRST_CYCLES:MOST_CYCLES], delay)))
+        on_step("each cycle", fit := fit.adding(self.cycles(list(self.travels)[FIRST_CYCLES:], delay)))
         on_step("all cycles together", fit := fit.anchored().refined({0.0: FINAL_STEPS}))
         return fit
 

@@ -16,7 +16,7 @@ from geardiag.errors import SimulationError
 from geardiag.fitting.misfit import Misfit
 from geardiag.fitting.priors import Beliefs, Prior
 from geardiag.fitting.recordings import Recording, Sensors
-from geardiag.plant.quantities import DIAGNOSED_FAULTS, NEVER, RODS_AND_PISTONS
+from geardiag.plant.quantities import DIAGNOSED_FAULTS, NEVER, RODS_AND_PISTONS, never_happens
 from geardiag.plant.selector import COMMAND_TIMES
 from geardiag.plant.trajectory import quick_rodas, trajectory, true_signals
 
@@ -170,8 +170,8 @@ class Problem:
         rows = np.zeros((len(self._unknowns), residuals.size))
         for row, (is_shared, name) in zip(rows, self._unknowns, strict=True):
             prior, nudge = priors[is_shared][name], self._nudges.get((is_shared, name), FIRST_NUDGE)
-            if name not in by_value and values[name] != NEVER:
-                nudged = values | {name: prior.move(name, values[name], nudge)}
+            if name not in by_value and not never_happens(name, values[name]):
+                nudged = values | prior.move(values, name, nudge)
                 changed = self._residuals(nudged, n, true if name.startswith(OF_SENSORS) else None)[0]
                 by_value[name] = (changed - residuals).ravel() / (nudge * prior.spread) * (changed.max() != FAILED)
             row[:] = by_value.get(name, 0.0) * prior.spread
@@ -204,8 +204,10 @@ def _flat(point: Point) -> np.ndarray:
 
 
 def _moved(values: Mapping[str, float], priors: Mapping[str, Prior], scores: np.ndarray) -> dict[str, float]:
-    moves = zip(priors.items(), scores.tolist(), strict=True)
-    return {**values, **{name: prior.move(name, values[name], z) for (name, prior), z in moves}}
+    moved = dict(values)
+    for (name, prior), z in zip(priors.items(), scores.tolist(), strict=True):
+        moved |= prior.move(moved, name, z)
+    return moved
 
 
 def _loss(squares: np.ndarray, most: float | np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ from geardiag.fitting.recordings import CHANNELS
 from geardiag.fitting.uncertainty import Posterior, mismatch_of, noise_share
 from geardiag.plant.mismatch import TIMING
 from geardiag.plant.parameters import packaged_plant
-from geardiag.plant.quantities import DELAYING_FAULTS, DIAGNOSED_FAULTS, NEVER, QUANTITIES, SECTIONS
+from geardiag.plant.quantities import DELAYING_FAULTS, DIAGNOSED_FAULTS, NEVER, QUANTITIES, SECTIONS, never_happens
 from geardiag.plant.selector import in_order
 from geardiag.plant.variation import Fault
 
@@ -109,7 +109,9 @@ class FittedPlant:
         document = tomlkit.document().add(tomlkit.comment(HEADER))
         for section, keys in SECTIONS.items():
             table = tomlkit.table()
-            for key, name in ((key, f"{section}.{key}") for key in keys if self.gear[f"{section}.{key}"] != NEVER):
+            for key in keys:
+                if never_happens(name := f"{section}.{key}", self.gear[name]):
+                    continue
                 value = self.gear[name] if section == "cycle" else _rounded(self.gear[name], digits=6)
                 entry = tomlkit.inline_table()
                 entry.update(value=value, unit=keys[key].unit, source=self.sources[name])

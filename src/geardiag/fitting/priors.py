@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -110,6 +110,8 @@ CYCLE_SPREADS = {
     "cylinder.leakage": 0.7,
     "pump.bypass_diameter": 0.5,
 }
+COEFFICIENT = "orifice.flow_coefficient"
+TIMING_ORIFICES = ("restrictor.right_diameter", "restrictor.left_diameter", "unlock.port_diameter")
 LOADS = ("cylinder.external_load", "linkage.tilt", "linkage.bow", "linkage.twist")
 LOAD, CYCLE_LOAD = 0.02, 0.002  # Their deviations, as shares of the force at which the piston stalls
 SENSOR_ZERO, SENSOR_GAIN = 0.0025, 0.005  # From one cycle to the next, as shares of the span and of the reading
@@ -121,10 +123,16 @@ class Prior:
 
     spread: float
     additive: bool = False
+    followers: Mapping[str, float] = field(default_factory=dict)  # Others that move with it, by this power
 
-    def move(self, name: str, value: float, z: float) -> float:
-        moved = value + self.spread * z if self.additive else value * math.exp(min(self.spread * z, 20))
-        return min(max(moved, QUANTITIES[name].least), QUANTITIES[name].most)
+    def move(self, values: Mapping[str, float], name: str, z: float) -> dict[str, float]:
+        """The values that change."""
+        if self.additive:
+            moved = {name: values[name] + self.spread * z}
+        else:
+            ratio = math.exp(min(self.spread * z, 20))
+            moved = {each: values[each] * ratio**power for each, power in {name: 1, **self.followers}.items()}
+        return {each: min(max(value, QUANTITIES[each].least), QUANTITIES[each].most) for each, value in moved.items()}
 
 
 @dataclass(frozen=True)
@@ -142,6 +150,9 @@ def beliefs_about(drawings: Drawings, sensors: Sensors, travels: Mapping[Recordi
     values = _scaled_gear(known, sensors, travels)
     force = disc(values["cylinder.piston_diameter"] / 1e3) * sensors.span[SYSTEM] * BAR / 1e3
     of_gear = {name: Prior(spread) for name, spread in SPREADS.items() if values[name]}
+    # Orifices that keep their flow leave the cycle's times alone, or these would pin the coefficient down.
+    keeping_flow = {name: -0.5 for name in TIMING_ORIFICES if name not in given}
+    of_gear[COEFFICIENT] = Prior(SPREADS[COEFFICIENT], followers=keeping_flow)
     of_gear["tank.pressure"] = Prior(SENSOR_ZERO * sensors.span[SYSTEM], additive=True)
     of_gear |= dict.fromkeys(LOADS, Prior(LOAD * force, additive=True))
     of_cycle = {name: Prior(spread) for name, spread in CYCLE_SPREADS.items()}

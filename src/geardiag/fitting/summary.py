@@ -14,7 +14,7 @@ from geardiag.fitting.plant_files import DETERMINED, FittedPlant
 from geardiag.fitting.recordings import CHANNELS, SMOOTHING
 from geardiag.plant.circuit import POSITION
 from geardiag.plant.mismatch import PHASES, landmarks_of
-from geardiag.plant.quantities import CHANNEL_UNITS, NEVER, QUANTITIES
+from geardiag.plant.quantities import CHANNEL_UNITS, QUANTITIES, never_happens
 
 DISAGREES = 0.01  # Of the span
 FIRST_PHASE = "before the first command"
@@ -67,7 +67,7 @@ class FitSummary(BaseModel):
                     undetermined=plant.remaining.get(name, 0) > DETERMINED,
                 )
                 for name, value in plant.gear.items()
-                if value != NEVER
+                if not never_happens(name, value)
             }
         return summary
 

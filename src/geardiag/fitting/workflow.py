@@ -15,7 +15,7 @@ from geardiag.fitting.summary import FitSummary
 from geardiag.fitting.uncertainty import Posterior
 
 STEPS = 6
-MOST_CHECKED = 60  # Cycles that are each fitted, to see that they are healthy
+MOST_CHECKED = 50  # Held-out cycles that are each fitted, to see that they are healthy
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,7 @@ def fit_plant(drawings: Drawings, table: CycleTable, refine: bool, on_step: OnSt
             on_step("checking the drawings", fit)
         plant = FittedPlant(fit, drawings, Posterior(fit) if refine else None)
         if refine:
-            fitted = {cycle.recording for cycle in fit.problem.cycles}
-            others = [each for each in recordings if each not in fitted][: MOST_CHECKED - len(fitted)]
+            others = list(compress(recordings, held_out))[:MOST_CHECKED]
             check_cycles(fit.adding(everything.cycles(others, start.coarse.delay)), plant.faults)
             on_step("checking each cycle", fit)
         return Outcome(fit, FitSummary.of(fit, held_out.sum(), plant), plant)

@@ -33,7 +33,8 @@ PHASES = (  # That follow each landmark
 UNDER_WAY, ARRIVED = 0.01, 0.002  # Of the stroke: travelled, and still to go
 TRANSIENT = 0.5  # s beside a landmark, in which an error moves with it and is not stretched
 ERROR_SCALE = (0.0, 1.5)  # Of a recording's own error
-STRAY = 0.8  # Random errors are up to this share of the recording's, wherever it has any.
+CHAMBERS = slice(2, 4)  # Of the channels
+STRAY = 1.0  # Random errors are up to this share of the recording's, wherever it has any.
 STRAY_SECONDS = (0.02, 2.0)  # How slowly they wander
 LENGTH_SCATTER = 0.03
 # Healthy cycles cannot show how strongly a fault acts. So each part acts as if its size were off, with this deviation
@@ -99,7 +100,9 @@ class Mismatch:
         error = np.array([np.interp(at, times, each) for each in self.errors[recording]])
         width = round(rate * math.exp(rng.uniform(*np.log(STRAY_SECONDS)))) + 1
         wander = uniform_filter1d(rng.standard_normal(error.shape), width, mode="wrap") * math.sqrt(width)
-        return rng.uniform(*ERROR_SCALE) * error + rng.uniform(0, STRAY) * wander * uniform_filter1d(np.abs(error), 5)
+        reach = uniform_filter1d(np.abs(error), 5)
+        reach[CHAMBERS] = reach[CHAMBERS].max(axis=0)  # With a fault, an error on one side spreads to the other.
+        return rng.uniform(*ERROR_SCALE) * error + rng.uniform(0, STRAY) * wander * reach
 
     def coloured(self, white: np.ndarray) -> np.ndarray:
         """Noise with the spectrum of the recordings' own."""

@@ -230,3 +230,8 @@ DELAYING_FAULTS = {
 }
 UNSEEN_FAULTS = {**DELAYING_FAULTS, "lost_precharge": "accumulator.precharge"}
 FAULT_PARAMETERS = {**DIAGNOSED_FAULTS, **UNSEEN_FAULTS}
+
+
+def never_happens(name: str, value: float) -> bool:
+    """Whether the parameter is the time of something that the cycle does not hold."""
+    return value == NEVER == DEFAULTS.get(name)
