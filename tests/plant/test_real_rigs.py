@@ -123,6 +123,13 @@ def test_a_cycle_may_hold_either_stroke_or_both_in_either_order(plant):
         assert travel_times(plant.nominal | never | change) == approx(times, abs=0.05, nan_ok=True)
 
 
+def test_a_pump_may_begin_to_leak_after_it_has_raised_the_gear(plant):
+    leaking = {"selector.up_time": NEVER, "selector.lead_time": 15, "pump.bypass_diameter": 5}
+    starts = [trajectory(plant.nominal | leaking | {"pump.leak_age": age})[0] for age in (NEVER, 5)]
+    assert [start[POSITION] for start in starts] == approx([0, 0.2761], abs=0.03)
+    assert starts[1][SYSTEM] == approx(starts[0][SYSTEM], rel=0.1)
+
+
 @given(st.lists(st.floats(0.01, 40) | st.just(NEVER), min_size=4, max_size=4), st.floats(-30, 30), st.floats(0, 20))
 def test_commands_never_go_back_in_time(plant, times, release, lead):
     names = [f"selector.{name}_time" for name in ("up", "neutral", "down", "rest", "release", "lead")]

@@ -68,7 +68,7 @@ class Sensors:
     """Each array has an entry for each channel."""
 
     recorded: np.ndarray  # Whether the recordings have it
-    span: np.ndarray  # The greatest reading of any pressure, or the displacement's travel
+    span: np.ndarray  # The supply's pressure at rest, or the displacement's travel
     noise: np.ndarray
     floor: np.ndarray  # Where readings stop, or else infinite
     ceiling: np.ndarray
@@ -78,7 +78,7 @@ class Sensors:
     def of(cls, recordings: Sequence[Recording]) -> Self:
         readings = np.concatenate([each.signals for each in recordings], axis=1)
         travel = np.median([np.ptp(np.quantile(each.smooth[DISPLACEMENT], [0.02, 0.98])) for each in recordings])
-        pressure = np.median([np.quantile(each.smooth[SYSTEM:], 0.9, axis=1).max() for each in recordings])
+        pressure = np.median([np.quantile(each.smooth[SYSTEM], 0.9) for each in recordings])
         span = np.array([travel or 1.0, *[abs(pressure) or 1.0] * 3])
         # Differences over several samples also see noise that a filter has smoothed.
         lag = max(1, round(SMOOTHING * recordings[0].rate / 2))

@@ -17,7 +17,7 @@ from geardiag.plant.selector import COMMAND_TIMES, LEAD
 GEARS = 96
 CHECKED_CYCLES = 2
 TOLERATED = 4  # The rise in a cycle's cost, for each parameter. A Gaussian posterior would give 1.
-CHARGED = 0.97  # Of the supply's pressure at rest
+CHARGED = 0.95  # Of the supply's pressure at rest
 RUN_UP = 20.0  # s
 LEAST_JITTER = 0.04  # s
 SLOW_SECONDS = 0.6

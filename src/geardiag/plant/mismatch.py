@@ -37,14 +37,15 @@ CHAMBERS = slice(2, 4)  # Of the channels
 STRAY = 1.0  # Random errors are up to this share of the recording's, wherever it has any.
 STRAY_SECONDS = (0.02, 2.0)  # How slowly they wander
 LENGTH_SCATTER = 0.03
+FRESH_LEAKS = 0.6  # The share of pumps that began to leak only after they had raised the gear
 # Healthy cycles cannot show how strongly a fault acts. So each part acts as if its size were off, with this deviation
 # of the logarithm, and a model's intervals widen to match.
 SIZE_ERRORS = {
     "oil.air_content": 0.12,
-    "throttle.right_diameter": 0.018,
-    "throttle.left_diameter": 0.015,
+    "throttle.right_diameter": 0.025,
+    "throttle.left_diameter": 0.02,
     "pump.bypass_diameter": 0.05,
-    "cylinder.leakage": 0.06,
+    "cylinder.leakage": 0.09,
 }
 
 
@@ -91,6 +92,8 @@ class Mismatch:
         for name, time in zip(TIMING, self.timing[recording].tolist(), strict=True):
             moved = time + rng.normal(0, self.jitter)
             varied[name] = time if time == NEVER or name == LEAD else moved if name == RELEASE else max(moved, 1e-3)
+        if varied[LEAD] and rng.random() < FRESH_LEAKS:
+            varied["pump.leak_age"] = rng.uniform(0, varied[LEAD] / 3)
         return varied
 
     def error(self, recording: int, landmarks: np.ndarray, rate: float, rng: np.random.Generator) -> np.ndarray:

@@ -91,6 +91,7 @@ SECTIONS = {
         "slip": _or_zero("L/min/bar"),
         "outlet_volume": Quantity("L"),
         "bypass_diameter": _or_zero("mm", 20),
+        "leak_age": _or_zero("s", LONGEST_CYCLE),
     },
     "filter": {
         "diameter": _or_zero("mm", 20),
@@ -197,6 +198,7 @@ DEFAULTS = {
     **{f"zero.{name}": 0.0 for name in CHANNEL_UNITS},
     **{f"gain.{name}": 1.0 for name in CHANNEL_UNITS},
     "valve.seizure_time": NEVER,
+    "pump.leak_age": NEVER,
     "cycle.duration": 32.0,
     "cycle.rate": 100.0,
     **{f"sensors.{name}": 207.0 for name in CHANNEL_UNITS},

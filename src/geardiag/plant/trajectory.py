@@ -15,7 +15,7 @@ from geardiag.plant import circuit, rosenbrock
 from geardiag.plant.circuit import LEFT, POSITION, RIGHT, STATES, SYSTEM
 from geardiag.plant.components import Gear
 from geardiag.plant.parameters import sample_times
-from geardiag.plant.quantities import BAR
+from geardiag.plant.quantities import BAR, TO_SI
 from geardiag.plant.selector import EXTENSION, RETRACTION, STROKES, commands, strokes_of, time_within
 
 TOLERANCE = 1e-5
@@ -63,7 +63,11 @@ def trajectory(values: Mapping[str, float], solver: Solver = rodas) -> np.ndarra
     gear, sampled = circuit.gear_record(values), sample_times(values)
     y = circuit.initial_state(gear)
     states = np.tile(y, (len(sampled), 1))
-    for (start, command), (end, _) in pairwise([*commands(values), (sampled[-1], 0.0)]):
+    steps, onset = commands(values), -values["pump.leak_age"]
+    if before_leak := [step for step in steps if step[0] < onset]:
+        steps.insert(len(before_leak), (onset, before_leak[-1][1]))
+    for (start, command), (end, _) in pairwise([*steps, (sampled[-1], 0.0)]):
+        gear["pump_bypass_diameter"] = values["pump.bypass_diameter"] * TO_SI["mm"] * (start >= onset)
         if end > start:
             inside = slice(*np.searchsorted(sampled, (start, end), side="right"))
             times, rows = np.unique(np.append(sampled[inside], end) - start, return_inverse=True)
