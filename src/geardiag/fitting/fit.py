@@ -1,9 +1,10 @@
 """The fit, from coarse to fine: the circuit's layout, then a few cycles, then all of them."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, zip_longest
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from geardiag.fitting.strokes import Travel, drains_in_neutral, find_travels, gu
 from geardiag.plant.circuit import RELEASE_END, RELEASE_START
 from geardiag.plant.components import disc
 from geardiag.plant.quantities import BAR
+from geardiag.plant.selector import Stroke
 from geardiag.plant.trajectory import trajectory, true_signals
 
 UNLOCK_DELAYS = (0.015, 0.03, 0.05, 0.08, 0.12, 0.18)  # Of a stroke's time
@@ -111,9 +113,8 @@ class Trial(NamedTuple):
 
     def mean_error(self) -> float:
         """As a share of the span. The fit's own loss gives up just where layouts differ."""
-        return float(
-            np.mean([np.abs(errors).mean(axis=1) / self.fit.problem.sensors.span for errors in self.fit.errors])
-        )
+        span = self.fit.problem.sensors.span
+        return float(np.mean([np.abs(errors).mean(axis=1) / span for errors in self.fit.errors]))
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,14 @@ class Start:
     @classmethod
     def of(cls, drawings: Drawings, recordings: Sequence[Recording]) -> Self:
         return cls(drawings, {recording: find_travels(recording) for recording in recordings})
+
+    def only(self, recordings: Iterable[Recording]) -> Self:
+        """With these alone. If they differ in their strokes, the kinds take turns, so that the first few show each."""
+        kinds: dict[tuple[Stroke, ...], list[Recording]] = {}
+        for recording in recordings:
+            kinds.setdefault(tuple(travel.stroke for travel in self.travels[recording]), []).append(recording)
+        in_turn = filter(None, chain.from_iterable(zip_longest(*kinds.values())))
+        return replace(self, travels={recording: self.travels[recording] for recording in in_turn})
 
     @cached_property
     def sensors(self) -> Sensors:

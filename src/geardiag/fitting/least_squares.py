@@ -23,7 +23,7 @@ from geardiag.plant.trajectory import quick_rodas, trajectory, true_signals
 # The most that one bin or one part can cost. The fit gives up on what the plant cannot follow, in all channels at
 # once, and lets a part be plainly faulty.
 WORST_BIN, WORST_PART = 30.0, 60.0
-PATIENCE = 200
+PATIENCE = 200  # How the first of these grows with the blur
 TIME_SPREAD = 0.02  # Of a stroke's time: how far a guessed command may be off
 OF_SENSORS = ("zero.", "gain.", "sensors.")
 THICKEST_ROD = 0.95  # Of its piston
@@ -82,7 +82,8 @@ class Problem:
 
     def holding_gear(self, scores: np.ndarray, cycles: Sequence[Cycle]) -> Self:
         """The problem of fitting these cycles to a gear that is settled."""
-        return replace(self, beliefs=replace(self.beliefs, values=self.gear_values(scores), of_gear={}), cycles=cycles)
+        beliefs = replace(self.beliefs, values=self.gear_values(scores), of_gear={})
+        return replace(self, beliefs=beliefs, cycles=cycles, _nudges=dict(self._nudges))  # Each thread has its own.
 
     def bin_costs(self, point: Point, n: int) -> np.ndarray:
         return _loss((self._residuals(self.values(point, n), n)[0] ** 2).sum(axis=0), self._worst_bin)

@@ -12,9 +12,10 @@ from geardiag.fitting.strokes import DRAINED, Travel
 from geardiag.plant.components import disc
 from geardiag.plant.parameters import packaged_plant
 from geardiag.plant.quantities import BAR, QUANTITIES
-from geardiag.plant.selector import EXTENSION, RETRACTION
+from geardiag.plant.selector import EXTENSION, RETRACTION, Stroke
 
 FROM_RECORDINGS = ("selector.", "cycle.")  # Whatever the drawings say
+WEAR = ("oil.air_content", "cylinder.leakage", "pump.bypass_diameter")  # The drawings give them for a new gear.
 PACKAGED_SUPPLY = 204.0  # bar at rest
 THROTTLE_SHARE = 0.85  # Of the drop from the supply to a chamber that is being fed
 LEAST_DROP = 1.0  # bar, to measure a flow by
@@ -204,15 +205,14 @@ def _scaled_gear(
     values |= (
         _displacement_sensor(travels) if sensors.recorded[DISPLACEMENT] else {"sensors.displacement": stroke / 1e3}
     )
-    # A healthy part's size in the drawings is that of a new one, and 0 leaves the fit nothing to scale.
-    values |= {name: value for name, value in known.items() if value or name not in CYCLE_SPREADS}
+    values |= {name: value for name, value in known.items() if name not in WEAR}
     values = _restrictors(values, travels, seconds)
     values |= {f"hose.{side}_diameter": HOSE_WIDTH * values[f"throttle.{side}_diameter"] for side in ("right", "left")}
     values |= {name: value for name, value in known.items() if name.startswith(("restrictor.", "hose."))}
     return {name: min(float(values[name]), quantity.most) for name, quantity in QUANTITIES.items()}
 
 
-def _travel_seconds(travels: Mapping[Recording, Sequence[Travel]]) -> dict:
+def _travel_seconds(travels: Mapping[Recording, Sequence[Travel]]) -> dict[Stroke, float]:
     """By stroke. One that was never recorded keeps the packaged gear's proportion to the other."""
     found = {
         s: [t.seconds for each in travels.values() for t in each if t.stroke is s] for s in (RETRACTION, EXTENSION)
@@ -259,7 +259,7 @@ def _displacement_sensor(travels: Mapping[Recording, Sequence[Travel]]) -> dict[
 
 
 def _restrictors(
-    values: dict[str, float], travels: Mapping[Recording, Sequence[Travel]], seconds: Mapping
+    values: dict[str, float], travels: Mapping[Recording, Sequence[Travel]], seconds: Mapping[Stroke, float]
 ) -> dict[str, float]:
     """The gear with the restrictors that pass each stroke's oil at the pressure that was recorded behind them."""
     bore = disc(values["cylinder.piston_diameter"] / 1e3)

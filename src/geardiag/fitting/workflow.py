@@ -29,7 +29,7 @@ def fit_plant(drawings: Drawings, table: CycleTable, refine: bool, on_step: OnSt
     """Fit the cycles that are not held out, and check them all. Without `refine` the first guess stands, unchecked."""
     recordings, held_out = recordings_of(table), table.rows[HELD_OUT].to_numpy()
     check_recordings(everything := Start.of(drawings, recordings))
-    start = Start(drawings, dict(compress(everything.travels.items(), ~held_out)))
+    start = everything.only(compress(recordings, ~held_out))
     fit = start.fitted(on_step) if refine else start.unfitted()
     try:
         if refine:

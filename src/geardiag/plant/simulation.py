@@ -11,13 +11,15 @@ import numpy as np
 
 from geardiag.errors import InputError, SimulationError
 from geardiag.plant.draws import draw_faults, draw_gear, generator
-from geardiag.plant.mismatch import landmarks_of, pause_after
+from geardiag.plant.mismatch import Mismatch, landmarks_of, pause_after
 from geardiag.plant.parameters import Plant
 from geardiag.plant.quantities import DIAGNOSED_FAULTS, FAULT_PARAMETERS, NEVER, QUANTITIES
 from geardiag.plant.selector import STROKES, strokes_of
 from geardiag.plant.sensors import draw_readings, sensed
-from geardiag.plant.trajectory import is_late, quick_rodas, rodas, trajectory, travel_times, true_signals
+from geardiag.plant.trajectory import Solver, is_late, quick_rodas, rodas, trajectory, travel_times, true_signals
+from geardiag.plant.variation import Regime
 
+ATTEMPTS = 3
 PROMPT_NEUTRAL = 1.0  # s
 SWITCHED_SHARE = 0.8  # A timer might have given it, too.
 
@@ -82,25 +84,42 @@ def simulate_set(
 
 
 def run_cycle(plant: Plant, faults: Mapping[str, float], regime: str | None, rng: np.random.Generator) -> Cycle:
-    values, mismatch = draw_gear(plant, regime, faults, rng), plant.mismatch_in(regime)
+    values = draw_gear(plant, regime, faults, rng)
     magnitudes = {name: values[parameter] for name, parameter in DIAGNOSED_FAULTS.items()}
-    if mismatch:
-        recording = int(rng.integers(len(mismatch.samples)))
-        values = _waiting_for_arrival(mismatch.vary(values, recording, rng), mismatch.landmarks[recording], rng)
+    if regime and (mismatch := plant.mismatch_in(regime)):
+        readings, times = _record_like(mismatch, plant, values, plant.regime(regime), rng)
+    else:
+        signals = _integrate(plant, values, rodas)
+        readings = draw_readings(sensed(values, signals), plant, plant.regime(regime) if regime else None, rng)
+        times = travel_times(values, signals[0])
+    return Cycle(readings, magnitudes, *times, late=is_late(values, *times))
+
+
+def _integrate(plant: Plant, values: Mapping[str, float], solver: Solver) -> np.ndarray:
     try:
-        signals = true_signals(trajectory(values, quick_rodas if mismatch else rodas))
+        return true_signals(trajectory(values, solver))
     except SimulationError as error:
         raise SimulationError(f"A cycle failed to integrate: {error}. {_describe(plant, values)}") from error
-    times = travel_times(values, signals[0])
-    readings = sensed(values, signals)
-    if mismatch:
-        # A gear with no pressure behind it has none of the transients that the plant gets wrong.
-        drive = (signals[1] / plant.nominal["pump.set_pressure"]).clip(0, 1)
-        readings += drive * mismatch.error(recording, landmarks_of(values, signals[0]), plant.rate, rng)
-    readings = draw_readings(readings, plant, None if regime is None else plant.regime(regime), rng)
-    if mismatch:
-        readings = mismatch.logged(readings, recording, rng)
-    return Cycle(readings, magnitudes, *times, late=is_late(values, *times))
+
+
+def _record_like(
+    mismatch: Mismatch, plant: Plant, drawn: Mapping[str, float], regime: Regime, rng: np.random.Generator
+) -> tuple[np.ndarray, tuple[float, float]]:
+    """The readings and travel times of a cycle that takes after one of the recordings."""
+    for attempts_left in reversed(range(ATTEMPTS)):
+        try:
+            recording = int(rng.integers(len(mismatch.samples)))
+            values = _waiting_for_arrival(mismatch.vary(drawn, recording, rng), mismatch.landmarks[recording], rng)
+            signals = _integrate(plant, values, quick_rodas)
+            break
+        except SimulationError:  # One odd gear among thousands must not end the set.
+            if not attempts_left:
+                raise
+    # A gear with no pressure behind it has none of the transients that the plant gets wrong.
+    drive = (signals[1] / plant.nominal["pump.set_pressure"]).clip(0, 1)
+    error = drive * mismatch.error(recording, landmarks_of(values, signals[0]), plant.rate, rng)
+    readings = draw_readings(sensed(values, signals) + error, plant, regime, rng)
+    return mismatch.logged(readings, recording, rng), travel_times(values, signals[0])
 
 
 def _waiting_for_arrival(values: dict[str, float], recorded: np.ndarray, rng: np.random.Generator) -> dict[str, float]:
