@@ -86,6 +86,8 @@ class Mismatch:
     def vary(self, values: Mapping[str, float], recording: int, rng: np.random.Generator) -> dict[str, float]:
         """The gear as one of the likely ones, with about that recording's commands."""
         varied = {**values, **{name: values[name] * rng.lognormal(0, each) for name, each in SIZE_ERRORS.items()}}
+        # Air is stated as a share of the oil, as the plant has it, or as often of the mixture.
+        varied["oil.air_content"] /= (1 - values["oil.air_content"] / 100) ** rng.random()
         for name, offset in zip(self.parameters.tolist(), rng.choice(self.offsets).tolist(), strict=True):
             quantity, least = QUANTITIES[name], 0.2 * values[name] if values[name] > 0 else -math.inf
             varied[name] = min(max(values[name] + offset, quantity.least or least), quantity.most)
