@@ -34,6 +34,14 @@ def test_strokes_are_found_with_pressures_alone_and_one_at_a_time(read, cycles):
     assert strokes(read([cycle[350:] for cycle in cycles])) == [(down, approx(lowered - 7))]
 
 
+def test_a_stroke_ends_where_the_gear_stops_and_not_where_a_weak_pump_has_recharged(read, rig):
+    weak, rng = rig._replace(restrictors=(2e-3, 1.2e-3), pump_flow=1e-4), np.random.default_rng(0)
+    cycles = [rigs.as_exported(rigs.record(weak, {}, rng), weak) for _ in range(3)]
+    stopped = cycles[0]["Time [s]"][cycles[0]["Displacement [in]"] > 7.8].min()
+    found = strokes(read([cycle.drop(columns="Displacement [in]") for cycle in cycles]))
+    assert found[0] == ("retraction", approx(stopped, abs=0.4))
+
+
 def test_a_gear_may_start_held_up_and_extend_first(read):
     rig, rng = rigs.RIGS["freighter"], np.random.default_rng(0)
     recording, *_ = recordings_of(read([rigs.as_exported(rigs.record(rig, {}, rng), rig) for _ in range(3)]))

@@ -13,6 +13,7 @@ FED = {RETRACTION: LEFT, EXTENSION: RIGHT}
 DRAINED = {RETRACTION: RIGHT, EXTENSION: LEFT}
 # As shares of the supply's pressure at rest. A gear held against a stop has one chamber high and the other low.
 HIGH, LOW = 0.9, 0.2
+NO_FLOW = 0.05  # The most by which a chamber that takes no oil reads below the supply
 SHORTEST_HOLD = 0.15  # s
 SHORTEST_TRAVEL = 0.3  # s
 LEAST_NEUTRAL = 0.15  # s before the next command, for a fall in pressure to be a command of its own
@@ -46,7 +47,11 @@ class Travel:
 
 def find_travels(recording: Recording) -> list[Travel]:
     """The recording's strokes in order, by its pressures, or by its displacement if that shows more."""
-    found = max(_by_pressures(recording), _by_displacement(recording), key=len)
+    found, moves = _by_pressures(recording), _by_displacement(recording)
+    if len(moves) > len(found):
+        found = moves
+    elif len(moves) == len(found):  # The pressures say which stroke it is, as a displacement may read either way.
+        found = [a if _agree(a, b) else replace(b, stroke=a.stroke) for a, b in zip(found, moves, strict=True)]
     return found if recording.command is None else _with_commands(recording, found)
 
 
@@ -73,6 +78,10 @@ def drains_in_neutral(recording: Recording, commands: Mapping[str, float]) -> bo
     return bool(in_neutral.size and np.quantile(in_neutral.max(axis=0), 0.7) < LOW)
 
 
+def _agree(one: Travel, other: Travel) -> bool:
+    return max(abs(one.departure - other.departure), abs(one.arrival - other.arrival)) < other.seconds / 4
+
+
 def _shares(recording: Recording) -> np.ndarray:
     """The signals between the return line's pressure, at 0, and the supply's at rest, at 1."""
     supply, tank = np.quantile(recording.smooth[SYSTEM], 0.9), np.quantile(recording.smooth[RIGHT:].min(axis=0), 0.05)
@@ -93,7 +102,8 @@ def _by_pressures(recording: Recording) -> list[Travel]:
         for start, stop in _runs((shares[FED[stroke]] > HIGH) & (shares[DRAINED[stroke]] < LOW), SHORTEST_HOLD * rate)
     )
     travels: list[Travel] = []
-    for arrival, _, stroke in holds:
+    for held, _, stroke in holds:
+        arrival = _recharging_from(shares, stroke, held)
         if arrival < SHORTEST_TRAVEL * rate:
             continue
         fed = shares[FED[stroke], :arrival]
@@ -104,6 +114,14 @@ def _by_pressures(recording: Recording) -> list[Travel]:
         if is_new and departure and arrival - departure > SHORTEST_TRAVEL * rate:
             travels.append(Travel(stroke, departure / rate, arrival / rate))
     return travels
+
+
+def _recharging_from(shares: np.ndarray, stroke: Stroke, held: int) -> int:
+    """The sample at which the gear stopped. A supply that sagged on the way reaches its full pressure only later."""
+    flowing = (shares[SYSTEM] - shares[FED[stroke]] > NO_FLOW) | (shares[DRAINED[stroke]] > LOW)
+    start = np.flatnonzero(flowing[:held]).max(initial=-1) + 1
+    supply = shares[SYSTEM, start : held + 1]
+    return int(start + np.flatnonzero(supply <= supply.min() + NO_FLOW)[-1])
 
 
 def _by_displacement(recording: Recording) -> list[Travel]:
