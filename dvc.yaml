@@ -79,7 +79,7 @@ stages:
     - models/trained/searched
 
   evaluate:
-    desc: Calibrate, score and package every model, and choose the best by validation
+    desc: Calibrate, score and package every model, and choose the best
     cmd: geardiag stage evaluate
     params: [evaluate, networks, baselines]
     deps:

@@ -11,6 +11,11 @@ from geardiag.settings.sections import Augment, Split, Train
 
 SPLIT = Split(validation=0.1, test=0.1, seed=0)
 SETTINGS = Train(seeds=(0,), batch_size=8, accelerator="cpu", devices=1, precision="auto")
+MEMBERS = [
+    {"architecture": "IntervalQuantiles", "options": {"trees": 40}},
+    {"architecture": "RandomKernels", "options": {"kernels": 240}},
+    {"architecture": "LinearDiscriminant", "segments": 6},
+]
 
 
 def make_table(labels, lengths=None, regime=None, **columns):

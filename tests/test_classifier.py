@@ -41,9 +41,10 @@ def test_one_cycle_of_each_class_is_enough():
     assert Classifier().fit(X[:3], y[:3]).predict(X[3:]).tolist() == [10, 2, 7]
 
 
-def test_the_linear_model_wins_where_trees_cannot_follow():
+def test_the_linear_member_leads_where_only_levels_tell():
     rng, y = np.random.default_rng(0), np.arange(120) % 2
     X = rng.normal(0, 50, (120, 1, 1)) + rng.normal(0, 0.3, (120, 2, 60))
     X[:, 1] += y[:, None]  # Only the difference between the channels tells.
     classifier = Classifier(segments=1).fit(X[:90], y[:90])
-    assert (classifier.architecture_, classifier.score(X[90:], y[90:])) == ("LinearDiscriminant", 1)
+    assert classifier.score(X[90:], y[90:]) == 1
+    assert classifier.weights_["LinearDiscriminant"] == max(classifier.weights_.values())

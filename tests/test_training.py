@@ -6,13 +6,13 @@ import torch
 
 from geardiag.inference.graph import Graph
 from geardiag.inference.task import Target
-from geardiag.models import BASELINES, kind_of
+from geardiag.models import kind_of
 from geardiag.models.augment import add_noise, shift
 from geardiag.models.muon import orthogonalised
 from geardiag.models.trainer import fit_network
 from geardiag.settings.sections import Baseline, Network
 
-from tables import SETTINGS, make_table, training_data
+from tables import MEMBERS, SETTINGS, make_table, training_data
 
 
 @pytest.fixture(scope="module")
@@ -30,19 +30,21 @@ def assert_learned(outputs, labels):
 
 def fit_graph(recipe, data):
     fitted = kind_of(recipe, SETTINGS).fit(data, seed=0)
-    return Graph(fitted.graph, fitted.segments)
+    return Graph(fitted.graph)
 
 
 @pytest.mark.parametrize(
     "recipe",
     [Network(architecture=name, epochs=15, learning_rate=0.004) for name in ("ResidualNet", "PyramidNet")]
-    + [Baseline(architecture=name, segments=3) for name in BASELINES],
+    + [Network(architecture="ResidualNet", epochs=4, learning_rate=0.004, min_cycles=300, inputs="relative")]
+    + [Baseline(**member) for member in MEMBERS]
+    + [Baseline(architecture="ExtraTrees", segments=3), Baseline(architecture="Mixture", options={"members": MEMBERS})],
     ids=lambda recipe: recipe.architecture,
 )
 def test_every_kind_learns_classes_and_numbers_and_its_graph_agrees(mixed, recipe):
     kind, signals = kind_of(recipe, SETTINGS), mixed.validation.signals
     fitted = kind.fit(mixed, seed=0)
-    outputs = Graph(fitted.graph, fitted.segments)(signals)
+    outputs = Graph(fitted.graph)(signals)
     assert_learned(outputs, mixed.validation.labels)
     np.testing.assert_allclose(kind.predictor(fitted, mixed)(signals), outputs, atol=1e-4)
 
@@ -61,7 +63,9 @@ def test_muon_evens_out_a_gradients_singular_values_and_keeps_its_directions():
     assert (found - found.diag().diag()).abs().max() < 1e-3
 
 
-@pytest.mark.parametrize("recipe", [{}, {"optimizer": "muon", "schedule": "linear", "max_cycles": 16}])
+@pytest.mark.parametrize(
+    "recipe", [{}, {"optimizer": "muon", "schedule": "linear", "max_cycles": 16}, {"min_cycles": 40}]
+)
 def test_a_resumed_training_ends_with_the_same_weights(tmp_path, recipe):
     data = training_data(make_table("abc" * 10), noise=0.1, shift=0.5)
     recipe = Network(architecture="CNN", epochs=5, learning_rate=0.002, **recipe)  # It has dropout.
@@ -81,17 +85,31 @@ def test_a_resumed_training_ends_with_the_same_weights(tmp_path, recipe):
     assert seen == [1, 2, 3, 3, 4, 5]
 
 
-def test_the_best_epoch_by_validation_is_kept(tmp_path):
+@pytest.mark.parametrize("keep", ["best", "last"])
+def test_the_best_epoch_by_validation_is_kept_or_else_the_last(tmp_path, keep):
     data = training_data(make_table("ab" * 20))
     data.validation.labels[:] = 1 - data.validation.labels  # So that learning makes validation worse
-    fitted = fit_network(
-        Network(architecture="DDCNN2", epochs=6, learning_rate=0.002), data, SETTINGS, 0, tmp_path / "c"
-    )
+    recipe = Network(architecture="DDCNN2", epochs=6, learning_rate=0.002, keep=keep)
+    fitted = fit_network(recipe, data, SETTINGS, 0, tmp_path / "c")
     outputs = torch.tensor(fitted.model.predict(data.validation.signals))
     loss = torch.nn.functional.cross_entropy(outputs, torch.tensor(data.validation.labels[:, 0]).long())
     losses = [epoch["val/loss"] for epoch in fitted.history]
-    assert float(loss) == pytest.approx(min(losses), rel=1e-4)
+    assert float(loss) == pytest.approx(min(losses) if keep == "best" else losses[-1], rel=1e-4)
     assert min(losses) < losses[-1]
+
+
+def test_relative_inputs_show_a_faint_wave_on_levels_that_differ_widely():
+    table = make_table("abc" * 20)
+    table.signals[:, 0] = table.signals[:, 0] / 100 + np.random.default_rng(0).normal(0, 10, (60, 1))
+    data, right = training_data(table), {}
+    for inputs in ("standard", "relative"):
+        recipe = Network(
+            architecture="ResidualNet", epochs=3, learning_rate=0.004, min_cycles=200, inputs=inputs, keep="last"
+        )
+        right[inputs] = np.mean(
+            fit_graph(recipe, data)(data.validation.signals).argmax(axis=1) == data.validation.labels[:, 0]
+        )
+    assert right["standard"] < 0.7 < right["relative"] == 1
 
 
 def test_scaling_comes_from_the_training_cycles_alone():

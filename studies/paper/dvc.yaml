@@ -55,7 +55,7 @@ stages:
       - models/trained/${key}
 
   evaluate:
-    desc: Calibrate, score and package every model, and choose the best by validation
+    desc: Calibrate, score and package every model, and choose the best
     cmd: geardiag stage evaluate
     params: [evaluate, networks, baselines]
     deps:

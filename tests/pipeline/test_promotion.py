@@ -78,7 +78,7 @@ def test_following_the_card_in_a_fresh_clone_rebuilds_the_model(project, tmp_pat
     card = (tmp_path / "model/model_card.md").read_text()
     assert "had uncommitted changes" in card
     clone = project.clone(tmp_path / "clone")
-    clone.variables["PYTHONHASHSEED"] = "9"  # One of the few that put skl2onnx's set of opsets in the other order
+    clone.variables["PYTHONHASHSEED"] = "9"  # So that no set's order reaches the model
     clone.run("git", "checkout", re.search(r"commit `(\w+)`", card)[1])
     (clone.folder / "params.yaml").write_bytes((tmp_path / "model/params.yaml").read_bytes())
     clone.run(*re.search(r"Run `(.+?)`", card)[1].split())

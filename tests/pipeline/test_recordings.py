@@ -139,3 +139,17 @@ def test_class_names_stay_apart_in_mlflow_and_stay_text_in_dvcs_page(project):
     page = (project.folder / "dvc_plots/index.html").read_text()
     assert "alert(1)" in page
     assert "<script>alert" not in page
+
+
+def test_a_network_that_leads_is_fitted_again_on_all_but_the_test_cycles(project):
+    network = {"architecture": "ResidualNet", "epochs": 2, "learning_rate": 0.01, "min_cycles": 320, "width": 8}
+    # Two cycles leave the trees ignorant of a class.
+    project.set({"networks": {"Net": network | {"keep": "last"}}, "baselines.ExtraTrees.max_cycles": 2})
+    assert "Net leads the validation" in project.run("dvc", "repro", "evaluate").stdout
+    assert project.scores["best"] == "Net"
+    assert project.scores["models"]["Net"]["out_of_fold"]["accuracy"]["count"] == 48
+    graphs = [
+        (project.folder / "models" / place / "model.onnx").read_bytes()
+        for place in ("packages/Net", "trained/Net/seed-0")
+    ]
+    assert graphs[0] != graphs[1]

@@ -13,30 +13,30 @@ from sklearn.utils.validation import check_array, check_consistent_length, check
 
 from geardiag.cycles.table import CycleTable
 from geardiag.evaluation.calibration import calibrate
-from geardiag.evaluation.selection import best_baseline
 from geardiag.inference.answers import softmax
 from geardiag.inference.graph import Graph
 from geardiag.inference.task import Channel, Target
-from geardiag.models import BASELINES, kind_of
-from geardiag.models.data import TrainingData, encode_labels
+from geardiag.models import kind_of
+from geardiag.models.data import TrainingData
 from geardiag.settings.sections import Augment, Baseline, Train
 
 Cycles = ArrayLike | Sequence[np.ndarray]
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
-    """Classify cycles with the feature model that a project of recordings would choose, with no DVC or MLflow.
+    """Classify cycles with the mixture that a project of recordings trains, less its network, DVC and MLflow.
 
-    Each kind is ranked by its errors over five folds that keep groups whole. The best is fitted on all the
-    cycles, and its probabilities are calibrated on its answers in those folds.
+    It pools interval quantiles with trees, random kernels with ridge regression, and a linear discriminant. Their
+    answers over five folds that keep groups whole give their weights, and calibrate the probabilities.
 
     Args:
-        segments: How many equal segments of a cycle are each summarised.
-        random_state: Seeds the trees.
+        segments: How many equal segments of a cycle the linear discriminant summarises.
+        random_state: Seeds the trees and the kernels.
 
     Attributes:
         classes_: The labels, in the order of `predict_proba`'s columns.
-        architecture_: The kind that was chosen, such as `ExtraTrees`.
+        architecture_: The kind of model, which is `Mixture`.
+        weights_: Each member's weight, by its kind.
 
     Example:
         >>> import numpy as np
@@ -79,13 +79,19 @@ class Classifier(ClassifierMixin, BaseEstimator):
         seed = self.random_state
         seed = seed if isinstance(seed, int | np.integer) else check_random_state(seed).randint(2**31)
         settings = Train(seeds=(int(seed),), batch_size=32, accelerator="cpu", devices=1, precision="auto")
-        recipes = [Baseline(architecture=name, segments=int(self.segments)) for name in BASELINES]
-        kinds = {recipe.architecture: kind_of(recipe, settings) for recipe in recipes}
-        self.architecture_, outputs = best_baseline(kinds, data)
-        labels = encode_labels(rows, targets)
-        self._temperature = 1.0 if outputs is None else calibrate(outputs, labels, targets)["class"]
-        fitted = kinds[self.architecture_].fit(data, settings.seeds[0])
-        self._graph, self._window = Graph(fitted.graph, fitted.segments), data.window
+        members: list[Any] = [
+            {"architecture": "IntervalQuantiles"},
+            {"architecture": "RandomKernels"},
+            {"architecture": "LinearDiscriminant", "segments": int(self.segments)},
+        ]
+        self.architecture_ = "Mixture"
+        recipe = Baseline(architecture=self.architecture_, options={"members": members})
+        fitted = kind_of(recipe, settings).cross_fit(data, settings.seeds[0])
+        names = [member["architecture"] for member in members]
+        self.weights_ = dict(zip(names, fitted.facts["weights"]["class"], strict=True))
+        outputs = fitted.out_of_fold
+        self._temperature = 1.0 if outputs is None else calibrate(outputs, data.train.labels, targets)["class"]
+        self._graph, self._window = Graph(fitted.graph), data.window
         return self
 
     def predict_proba(self, X: Cycles) -> np.ndarray:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Place = str | os.PathLike[str]
-OWN_COLUMNS = ("file", "cycle", "status", "notes")
+OWN_COLUMNS = ("file", "cycle", "status", "anomaly_score", "notes")
 
 
 def load_model(reference: Place | int = CHAMPION) -> "Diagnoser":
@@ -53,10 +53,10 @@ class Diagnoser:
                 these, or a DataFrame as pandas reads such a file.
 
         Returns:
-            A row for each cycle: `file`, `cycle`, a sheet's own columns, `status`, a column named after each
-            target, and `notes`. A class also has `NAME_probability`. A number has `NAME_low` and `NAME_high`,
-            and with a limit `NAME_verdict`. What cannot be judged has the status `refused`, and the cause in
-            its notes. Files that are no recordings are named in a warning.
+            A row for each cycle: `file`, `cycle`, a sheet's own columns, `status`, `anomaly_score`, a column named
+            after each target, and `notes`. A class also has `NAME_probability`. A number has `NAME_low` and
+            `NAME_high`, and with a limit `NAME_verdict`. What cannot be judged has the status `refused`, and the
+            cause in its notes. Files that are no recordings are named in a warning.
 
         Raises:
             InputError: Nothing could be judged.
@@ -106,7 +106,7 @@ def _row(outcome: Diagnosis | BadFile) -> dict[str, Any]:
     if isinstance(outcome, BadFile):
         return {"file": outcome.file, "cycle": outcome.cycle, "status": "refused", "notes": outcome.message}
     read, answer = outcome.read, outcome.answer
-    answers = {"status": answer["status"]}
+    answers = {"status": answer["status"], "anomaly_score": answer["anomaly_score"]}
     for name, target in answer["targets"].items():
         column = f"target_{name}" if name in OWN_COLUMNS else name
         details = dict(zip(("low", "high"), target.get("interval", ()), strict=False))

@@ -13,7 +13,7 @@ from geardiag.errors import InputError
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
     healthy: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Recordings of healthy cycles, about 20 of them.")
+        Path | None, typer.Option(metavar="FOLDER", help="Recordings of healthy cycles: 20 or more.")
     ] = None,
     gear: Annotated[
         Path | None, typer.Option(metavar="FILE.toml", help="What the drawings say. The plant is fitted to --healthy.")
@@ -31,21 +31,25 @@ def init(
         list[str] | None, typer.Option(metavar="OLD=NEW", help="Another name for a channel in the files.")
     ] = None,
 ) -> None:
-    """Make a project that `dvc repro` runs, on our simulated gear, on your own, or on labelled recordings."""
-    from geardiag.cli.survey import survey_gear, survey_recordings
+    """Make a project that `dvc repro` runs, on our simulated gear, on your own, or on any machine's recordings."""
+    from geardiag.cli.survey import survey_gear, survey_healthy, survey_recordings
     from geardiag.settings.recordings import OwnGear
     from geardiag.template.project import create_gear_project, create_project, refuse_clashes
 
     refuse_clashes(folder, ["dvc.yaml", "params.yaml"])
-    if gear or healthy:
-        if not (gear and healthy) or target or group:
-            raise InputError("--gear and --healthy go together, and without --target and --group.")
+    if gear:
+        if not healthy or target or group:
+            raise InputError("--gear goes with --healthy, and without --target and --group.")
         settings = OwnGear(drawings=gear, healthy=healthy, labelled=recordings, rename=_pairs("--rename", rename))
         create_gear_project(folder, settings, *survey_gear(settings))
+    elif healthy:
+        if recordings or target:
+            raise InputError("--healthy learns from no labels. For labelled cycles, give --recordings without it.")
+        create_project(folder, *survey_healthy(healthy, group, _pairs("--rename", rename)))
     elif recordings:
         create_project(folder, *survey_recordings(recordings, target, group, _pairs("--rename", rename)))
     elif target or group or rename:
-        raise InputError("--target, --group and --rename go with --recordings.")
+        raise InputError("--target, --group and --rename go with --recordings or --healthy.")
     else:
         create_project(folder)
     steps = [f"cd {shlex.quote(str(folder))}", "git add . && git commit -m 'Start the project'", "dvc repro"]

@@ -10,9 +10,12 @@ from geardiag.cycles.table import CycleTable
 from geardiag.errors import InputError
 from geardiag.progress import Progress
 from geardiag.readers.names import listed
+from geardiag.readers.sources import FOLDER
 from geardiag.settings.recordings import Number, OwnGear, Recordings
 
 MOST_SHIFT, SHIFT_SHARE = 1.0, 0.03  # In seconds, and of a cycle
+FEWEST_HEALTHY = 5
+FEWEST_FOLDERS = 5  # With fewer as groups, the test split would take too much.
 
 
 def survey_recordings(
@@ -25,6 +28,22 @@ def survey_recordings(
     settings = settings.model_copy(update={"numbers": dict.fromkeys(targets_like_numbers(settings), Number())})
     found = ingest(settings, Progress("Reading").show)
     _show(found)
+    return settings, found.files
+
+
+def survey_healthy(place: Path, group: str | None, rename: dict[str, str]) -> tuple[Recordings, list[Path]]:
+    """The settings for cycles that are all healthy, and their files. Enough subfolders are taken for groups."""
+    settings = Recordings(labels=place, targets=[], group=group, rename=rename)
+    found = ingest(settings, Progress("Reading").show)
+    _show(found)
+    if (count := found.table.rows["hash"].nunique()) < FEWEST_HEALTHY:
+        raise InputError(
+            f"{place}: {count} different cycles cannot show what is usual. It takes {FEWEST_HEALTHY} or more."
+        )
+    folders = set(found.table.rows[FOLDER]) if place.is_dir() and not group else set()
+    if len(folders) >= FEWEST_FOLDERS and "" not in folders:
+        print(f"The {len(folders)} subfolders are taken for groups, such as units. recordings.group can undo that.")
+        settings = settings.model_copy(update={"group": FOLDER})
     return settings, found.files
 
 

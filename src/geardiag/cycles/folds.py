@@ -2,9 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import GroupKFold
 
-from geardiag.cycles.groups import group_cycles
+from geardiag.cycles.groups import class_matrix, group_cycles
 from geardiag.cycles.table import CycleTable
 from geardiag.errors import InputError
 
@@ -15,14 +14,22 @@ def k_folds(table: CycleTable, folds: int, fewest_groups: int = 3) -> np.ndarray
     """Each cycle's fold. A class with under `fewest_groups` groups is cut into stretches of recorded order."""
     groups = group_cycles(table, fewest_groups)
     fold_of = np.zeros(len(table), int)
-    grouped = np.flatnonzero(~groups.in_order)
-    if len(grouped):
-        count = min(folds, len(np.unique(groups.labels[grouped])))
-        for fold, (_, held_out) in enumerate(GroupKFold(count).split(grouped, groups=groups.labels[grouped])):
-            fold_of[grouped[held_out]] = fold
+    grouped = ~groups.in_order
+    fold_of[grouped] = _deal(groups.labels[grouped], class_matrix(table)[grouped], folds)
     for members in groups.ordered_strata:
         fold_of[members] = np.arange(len(members)) * folds // len(members)
     return pd.Series(fold_of).groupby(groups.labels).transform("min").to_numpy()
+
+
+def _deal(groups: np.ndarray, classes: np.ndarray, folds: int) -> np.ndarray:
+    """Each cycle's fold. The largest group goes first, and each to the fold that has least of its classes."""
+    shares = pd.DataFrame(classes / classes.sum(axis=0).clip(1)).groupby(groups).sum()
+    held, fold_of = np.zeros((folds, classes.shape[1])), {}
+    for group in pd.Series(groups).value_counts(sort=False).sort_values(ascending=False, kind="stable").index:
+        own = shares.loc[group].to_numpy()
+        fold_of[group] = np.lexsort((held.sum(axis=1), (held @ own).round(12)))[0]
+        held[fold_of[group]] += own
+    return np.array([fold_of[group] for group in groups], int)
 
 
 def leave_out_folds(table: CycleTable, column: str) -> np.ndarray:

@@ -1,7 +1,8 @@
-"""Calibrate, score and package a pipeline's trained models, and choose the best by validation."""
+"""Calibrate, score and package a pipeline's trained models, and choose the best."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +16,13 @@ from geardiag.evaluation.package import Packager
 from geardiag.evaluation.results import ModelScores, Results
 from geardiag.evaluation.scores import SetScores
 from geardiag.evaluation.scoring import Scorer, ScoringSets
-from geardiag.evaluation.selection import best_baseline, choose_best
+from geardiag.evaluation.selection import Entrant, choose_best
 from geardiag.inference.manifest import Manifest
 from geardiag.inference.model import Model
 from geardiag.models import kind_of
 from geardiag.models.candidate import Candidate
 from geardiag.models.data import TrainingData
+from geardiag.models.kind import Fitted
 from geardiag.progress import Progress, say
 from geardiag.settings.layout import SPLITS
 from geardiag.settings.params import Params
@@ -37,30 +39,21 @@ def compare(params: Params, trained: Sequence[Candidate], packages: Path) -> Res
     gear = GearRecordings.load(channels=[])
     caveats = [*(gear.caveats if gear else [SIMULATED] if params.simulate else []), *splits.caveats]
     rename = source.rename if (source := params.recordings or params.fit) else {}
-    models, novelty, losses = dict[str, ModelScores](), {}, dict[str, np.ndarray]()
-    progress = Progress("Scoring", len(candidates))
+    contest, novelty, progress = _Contest(params, packages), {}, Progress("Scoring", len(candidates))
     for dataset in dict.fromkeys(candidate.record.parameters["dataset"] for candidate in candidates):
         data = TrainingData.load(params, dataset)
-        scorer = Scorer(data, ScoringSets.load(data.table, splits), params.evaluate.noise_levels)
-        packager = Packager(scorer, splits, rename, caveats)
+        scorer = Scorer(data, ScoringSets.load(data.table, splits), params.evaluate)
+        packaged = scorer if data.targets else _with_test_cycles(scorer, splits, params)
+        caveats += [] if data.targets else [str(packaged.firmness)]
+        packager = Packager(packaged, splits, rename, caveats)
         novelty[dataset] = scorer.score_novelty()
         for candidate in (each for each in candidates if each.record.parameters["dataset"] == dataset):
-            predict = kind_of(candidate.record.recipe, params.train).predictor(candidate.fitted(), data)
-            calibration = scorer.calibrate(predict)
-            losses[candidate.name], models[candidate.name] = scorer.score(predict, calibration)
-            packager.write(candidate, calibration, packages / candidate.name)
-            if scorer.sets.gear:
-                recorded = scorer.sets.gear.score(Model(packages / candidate.name))
-                models[candidate.name] = models[candidate.name].model_copy(update={"recorded": recorded})
+            contest.enter(candidate, candidate.fitted(), scorer, packager)
             progress.advance()
-    baselines = {
-        each.name: kind_of(each.record.recipe, params.train)
-        for each in candidates
-        if params.recordings and each.folder.parent.name in params.baselines
-    }
-    chosen = choose_best(losses, best_baseline(baselines, data)[0] if baselines else None, data)
+    models = contest.scores
+    chosen = contest.best_out_of_fold(candidates, packager) if params.recordings and data.targets else contest.leader()
     best = next(candidate for candidate in candidates if candidate.name == chosen)
-    models[chosen] = models[chosen].model_copy(update=_cross_validate(params, best, packages / chosen))
+    models[chosen] = models[chosen].model_copy(update=_cross_validate(params, best, data, packages / chosen))
     return Results(
         best=chosen,
         models={candidate.name: models[candidate.name] for candidate in candidates},
@@ -70,6 +63,58 @@ def compare(params: Params, trained: Sequence[Candidate], packages: Path) -> Res
         split=splits.method,
         caveats=caveats,
     )
+
+
+@dataclass
+class _Contest:
+    params: Params
+    packages: Path
+    scores: dict[str, ModelScores] = field(default_factory=dict)
+    entrants: dict[str, Entrant] = field(default_factory=dict)  # Those that have answered out of fold
+
+    def enter(self, candidate: Candidate, fitted: Fitted, scorer: Scorer, packager: Packager) -> None:
+        """Calibrate, score and package one model."""
+        name, kind = candidate.name, kind_of(candidate.record.recipe, self.params.train)
+        predict = kind.predictor(fitted, scorer.data)
+        calibration = scorer.calibrate(predict, fitted.out_of_fold)
+        self.scores[name] = scores = scorer.score(predict, calibration, fitted.out_of_fold)
+        packager.write(kind.recipe.architecture, fitted.graph, calibration, self.packages / name)
+        if fitted.out_of_fold is not None and scores.out_of_fold:
+            self.entrants[name] = Entrant(
+                kind, scorer.losses(fitted.out_of_fold, calibration), scores.out_of_fold.errors
+            )
+        if scorer.sets.gear:
+            recorded = scorer.sets.gear.score(Model(self.packages / name))
+            self.scores[name] = scores.model_copy(update={"recorded": recorded})
+
+    def leader(self, names: Iterable[str] = ()) -> str:
+        """The one of these, or of all, with the lowest selection loss."""
+        return min(names or self.scores, key=lambda name: self.scores[name].selection_loss)
+
+    def best_out_of_fold(self, candidates: Sequence[Candidate], packager: Packager) -> str:
+        """A few validation cycles settle nothing, so a slow kind that leads on them is then fitted on the folds too."""
+        known, slow = (
+            packager.scorer.familiar,
+            {each.name: each for each in candidates if each.name not in self.entrants},
+        )
+        if known.folds is None:
+            return self.leader()
+        if slow and (not self.entrants or self._leads(self.leader(slow), choose_best(self.entrants, known.folds))):
+            finalist = slow[self.leader(slow)]
+            say(f"{finalist.name} leads the validation, so it is fitted again: for each fold, and on all of them.")
+            kind = kind_of(finalist.record.recipe, self.params.train)
+            self.enter(finalist, kind.cross_fit(known, finalist.record.parameters["seed"]), packager.scorer, packager)
+        return choose_best(self.entrants, known.folds)
+
+    def _leads(self, name: str, other: str) -> bool:
+        ours, theirs = self.scores[name].validation, self.scores[other].validation
+        return bool(ours and theirs and ours.errors < theirs.errors and ours.loss < theirs.loss)
+
+
+def _with_test_cycles(scorer: Scorer, splits: Splits, params: Params) -> Scorer:
+    """The same, learning from its test cycles too. They are often the latest, which a detector can least do without."""
+    every = np.union1d(scorer.familiar.train_positions, splits.positions(scorer.data.table, "test"))
+    return Scorer(scorer.data.refit_on(every), scorer.sets, params.evaluate)
 
 
 def _without_diverged(candidates: list[Candidate]) -> list[Candidate]:
@@ -82,11 +127,12 @@ def _without_diverged(candidates: list[Candidate]) -> list[Candidate]:
     return usable
 
 
-def _cross_validate(params: Params, best: Candidate, package: Path) -> dict[str, SetScores]:
+def _cross_validate(params: Params, best: Candidate, data: TrainingData, package: Path) -> dict[str, SetScores]:
     settings, scores = params.evaluate, {}
     if not (settings.folds or settings.leave_out):
         return {}
-    data = TrainingData.load(params, best.record.parameters["dataset"])
+    if data.dataset != best.record.parameters["dataset"]:
+        data = TrainingData.load(params, best.record.parameters["dataset"])
     schemes = {"folds": k_folds(data.table, settings.folds)} if settings.folds else {}
     schemes |= {"leave_out": leave_out_folds(data.table, settings.leave_out)} if settings.leave_out else {}
     kind, calibration = kind_of(best.record.recipe, params.train), Manifest.load(package).calibration

@@ -40,10 +40,11 @@ class Answered:
 
     answers: list[Answers]
     labels: np.ndarray
+    unfamiliar: np.ndarray | bool = False
 
     @cached_property
     def scores(self) -> SetScores:
-        return score(self.answers, self.labels)
+        return score(self.answers, self.labels, self.unfamiliar)
 
     def classes_right(self, names: Collection[str]) -> np.ndarray:
         """By cycle, whether each of the named class targets is right."""
@@ -52,16 +53,20 @@ class Answered:
 
 
 def run_gate(challenger: Model, champion: Model | None, tables: Sequence[Path], floors: Promotion) -> list[Check]:
-    """Score both models afresh on the tables' cycles, less those that either learned from."""
+    """Score both models afresh on the tables' cycles, less those that either learned from.
+
+    A model with no targets has learned from every cycle that it was given, so it is scored on them all.
+    """
     learned = challenger.learned_from | (champion.learned_from if champion else set())
+    learned = learned if challenger.manifest.targets else set()
     count = pd.concat(_unlearned(read_table(path, []), learned).rows["hash"] for path in tables).nunique()
-    name = "cycles that neither model learned from"
+    name = "cycles that neither model learned from" if learned else "cycles"
     checks = [Check(name, str(count), f"≥ {floors.min_cycles}", count >= floors.min_cycles)]
     if not checks[0].passed:
         return checks
     try:
         answered = _answer(challenger, tables, learned)
-        if (answered.labels[:, [t.is_class for t in challenger.manifest.targets]] < 0).any():
+        if (answered.labels[:, np.array([t.is_class for t in challenger.manifest.targets], bool)] < 0).any():
             raise InputError("the data has classes that it never learned")
     except InputError as error:
         return [*checks, Check("reads today's data", f"no: {error}", "yes", passed=False)]
@@ -75,7 +80,10 @@ def run_gate(challenger: Model, champion: Model | None, tables: Sequence[Path], 
 
 
 def against_floors(answered: Answered, floors: Promotion) -> Iterator[Check]:
-    """For each target: that it clearly beats guessing, and meets the floors that are set."""
+    """That each target clearly beats guessing and meets its floors, or with none, that false alarms are few."""
+    if not answered.answers:
+        right = answered.scores.accuracy
+        yield from _few_alarms("today's", right.count - right.hits, right.count, floors.max_false_alarms)
     for (name, scores), truth in zip(answered.scores.targets.items(), answered.labels.T, strict=True):
         if isinstance(scores, ClassScores):
             yield from _class_checks(name, scores, floors)
@@ -86,10 +94,7 @@ def against_floors(answered: Answered, floors: Promotion) -> Iterator[Check]:
 
 
 def against_recordings(challenger: Model, pipeline: Path, floors: RecordedFloors) -> Iterator[Check]:
-    """For a fitted plant: that its gear's own recordings bear the model out.
-
-    A few healthy cycles cannot show a low rate of false alarms, so that check fails only where they show a high one.
-    """
+    """For a fitted plant: that its gear's own recordings bear the model out."""
     try:
         gear = GearRecordings.load([channel.name for channel in challenger.manifest.channels], pipeline)
     except InputError as error:
@@ -98,10 +103,7 @@ def against_recordings(challenger: Model, pipeline: Path, floors: RecordedFloors
     if gear is None:
         return
     scores = gear.score(challenger, challenger.learned_from)
-    alarms, name = scores.false_alarms, "false alarms on held-out healthy recordings"
-    if floors.max_false_alarms is not None:
-        most = int(binom.ppf(ALARMS_CONFIDENCE, alarms.count, floors.max_false_alarms))
-        yield Check(name, f"{alarms.hits} of {alarms.count}", f"≤ {most}", alarms.count > 0 and alarms.hits <= most)
+    yield from _few_alarms("held-out", scores.false_alarms.hits, scores.false_alarms.count, floors.max_false_alarms)
     if scores.accuracy and scores.accuracy.count:
         yield from _at_least("accuracy on labelled recordings", scores.accuracy, floors.min_accuracy)
     if scores.missed_faults and scores.missed_faults.count:
@@ -128,6 +130,13 @@ def against_champion(challenger: Answered, champion: Answered) -> Iterator[Check
         yield Check(f"{name}: error, against the champion", measured, f"≤ {required}", ratios[-1] <= allowed)
     if len(ratios) > 1:
         yield from _at_most("errors as a share of the champion's, on average", np.exp(np.log(ratios).mean()), 1)
+
+
+def _few_alarms(which: str, alarms: int, cycles: int, rate: float | None) -> Iterator[Check]:
+    """A few healthy cycles cannot show a low rate of false alarms, so this fails only where they show a high one."""
+    if rate is not None:
+        name, most = f"false alarms on {which} healthy recordings", int(binom.ppf(ALARMS_CONFIDENCE, cycles, rate))
+        yield Check(name, f"{alarms} of {cycles}", f"≤ {most}", cycles > 0 and alarms <= most)
 
 
 def _class_checks(name: str, scores: ClassScores, floors: Promotion) -> Iterator[Check]:
@@ -167,7 +176,8 @@ def _answer(model: Model, tables: Sequence[Path], learned: set[str]) -> Answered
         seen |= set(fresh.rows["hash"])
         signals.append(manifest.window.frame(fresh.signals, fresh.rows["samples"].to_numpy()))
         rows.append(fresh.rows)
-    return Answered(model.answer(np.concatenate(signals))[0], encode_labels(pd.concat(rows), manifest.targets))
+    answers, unfamiliar = model.answer(np.concatenate(signals))
+    return Answered(answers, encode_labels(pd.concat(rows), manifest.targets), unfamiliar)
 
 
 def _check_targets(targets: Sequence[Target], table: CycleTable) -> None:

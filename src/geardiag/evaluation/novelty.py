@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from geardiag.evaluation.departures import rarely_passed
 from geardiag.evaluation.motifs import fit_motifs
 from geardiag.evaluation.novelty_clusters import fit_bulk, fit_clusters
 from geardiag.inference.novelty import BATCH, Novelty
@@ -23,7 +24,6 @@ CYCLES_PER_CLUSTER = 30
 FALSE_ALARMS = 0.014  # Under the worst disturbance. The gap to 2% is for the calibration set's own luck
 # Of each sign. Silence is near 1 in familiar cycles, and far higher in a fault. Motifs see most, so they weigh most.
 HEADROOM = np.array([1, 1, 4, 0.6])
-TAIL_INDEX = 3  # Of the Pareto tail assumed past the strangest calibration cycle
 
 
 def fit_novelty(
@@ -88,7 +88,7 @@ def _calibrate(novelty: Novelty, cycles: np.ndarray, disturb: Disturbance, rng: 
     signs = np.concatenate(batches, axis=1)  # (disturbances, cycles, signs)
     limits = novelty.limits * np.quantile(signs, 1 - FALSE_ALARMS, axis=1).max(axis=0).clip(1)
     novelty = replace(novelty, limits=limits)
-    return replace(novelty, threshold=max(map(_rarely_passed, novelty.combine(signs))))
+    return replace(novelty, threshold=max(rarely_passed(scores, FALSE_ALARMS) for scores in novelty.combine(signs)))
 
 
 def _extremes(cycles: np.ndarray, disturb: Disturbance, rng: np.random.Generator) -> Iterator[np.ndarray]:
@@ -99,17 +99,6 @@ def _extremes(cycles: np.ndarray, disturb: Disturbance, rng: np.random.Generator
     yield from copies
     if disturb.noise:
         yield from (add_noise(copy, disturb.full_scale, disturb.noise, rng) for copy in copies)
-
-
-def _rarely_passed(scores: np.ndarray) -> float:
-    """A fresh score passes the k-th largest of n with probability k / (n + 1).
-
-    Where even the largest would be passed too often, the tail is extrapolated.
-    """
-    rank = FALSE_ALARMS * (len(scores) + 1)
-    if rank >= 1:
-        return float(np.sort(scores)[-int(rank)])
-    return float(max(scores.max(), 1) / rank ** (1 / TAIL_INDEX))
 
 
 def _batches(cycles: np.ndarray, rng: np.random.Generator, most: int = MOST_CYCLES) -> Iterator[np.ndarray]:

@@ -1,6 +1,5 @@
 """Write the folder that is registered, served and exported."""
 
-import shutil
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +10,6 @@ from geardiag.cycles.splits import Splits
 from geardiag.evaluation.scoring import Scorer
 from geardiag.files import write_text
 from geardiag.inference.manifest import GRAPH, HEALTHY_BAND, LEARNED_FROM, NOVELTY, SPLITS, Manifest
-from geardiag.models.candidate import Candidate
 from geardiag.models.data import TrainingData
 
 HEALTHY_WEAR = 0.5  # Of a number's limit, or of its span if it has none
@@ -27,23 +25,22 @@ class Packager:
     rename: dict[str, str]
     caveats: list[str]
 
-    def write(self, candidate: Candidate, calibration: dict[str, float], folder: Path) -> None:
+    def write(self, architecture: str, graph: bytes, calibration: dict[str, float], folder: Path) -> None:
         data, table = self.scorer.data, self.scorer.data.table
-        folder.mkdir(parents=True)
+        folder.mkdir(parents=True, exist_ok=True)
         Manifest(
-            candidate.record.recipe.architecture,
+            architecture,
             table.channels,
             self.rename,
             table.rate,
             data.window,
-            candidate.record.segments,
             data.targets,
             calibration,
             table.regime,
             self.caveats,
             self.scorer.usual,
         ).save(folder)
-        shutil.copyfile(candidate.folder / GRAPH, folder / GRAPH)
+        (folder / GRAPH).write_bytes(graph)
         self.scorer.novelty.save(folder / NOVELTY)
         np.save(folder / HEALTHY_BAND, self._band)
         write_text(folder / LEARNED_FROM, "\n".join(sorted(self._learned_from)))
@@ -52,7 +49,7 @@ class Packager:
 
     @cached_property
     def _band(self) -> np.ndarray:
-        return healthy_band(self.scorer.data)
+        return healthy_band(self.scorer.familiar)
 
     @cached_property
     def _learned_from(self) -> set[str]:

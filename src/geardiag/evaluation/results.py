@@ -6,13 +6,14 @@ from typing import Any, Self
 
 from pydantic import Field
 
+from geardiag.evaluation.departures import Firmness
 from geardiag.evaluation.scores import Scores, SetScores, Share, StatusScores
 from geardiag.files import write_text
 from geardiag.inference.task import Target
 from geardiag.models.candidate import Candidate, candidates_of
 from geardiag.settings.params import Params
 
-SETS = ("validation", "test", "further", "folds", "leave_out")
+SETS = ("validation", "out_of_fold", "test", "further", "folds", "leave_out")
 NUMBER_HEADLINES = ("error_in_unit", "undetermined", "found_faults")
 
 
@@ -29,6 +30,7 @@ class UnseenAnswers(Scores):
 class NoveltyScores(Scores):
     false_alarms: dict[str, Share]  # By how the familiar cycles were disturbed
     unseen: dict[str, UnseenScores]  # By kind of fault
+    firmness: Firmness | None = None  # For recordings
 
 
 class GearScores(Scores):
@@ -42,7 +44,8 @@ class GearScores(Scores):
 
 class ModelScores(Scores):
     selection_loss: float
-    validation: SetScores
+    validation: SetScores | None = None  # None with no targets
+    out_of_fold: SetScores | None = None  # All recorded cycles but the test split, for a model that learned from them
     test: SetScores
     noise: dict[str, SetScores]  # By percent of full scale
     status: StatusScores  # On the final set
@@ -64,7 +67,7 @@ class ModelScores(Scores):
         return self.further or self.test
 
     def headline(self) -> dict[str, float]:
-        """The few figures by which runs are compared. The first is the one that chooses the best."""
+        """The few figures by which runs are compared. The first is the one that ranks them."""
         figures = {"selection_loss": self.selection_loss}
         figures |= {f"{name}/accuracy": float(each.accuracy) for name, each in self.sets.items()}
         figures |= dict(_flatten(self.recorded or {}, "recorded/"))

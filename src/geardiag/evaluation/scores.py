@@ -73,6 +73,12 @@ class SetScores(Scores):
     folds: int | None = None
 
     @property
+    def errors(self) -> float:
+        """The sum of each class's share of wrong answers, and of each number's error as a share of its span."""
+        wrong = sum(1 - float(each.accuracy) for each in self.classes.values())
+        return round(wrong + sum(each.error for each in self.numbers.values()), 9)
+
+    @property
     def classes(self) -> dict[str, ClassScores]:
         return {name: each for name, each in self.targets.items() if isinstance(each, ClassScores)}
 
@@ -109,7 +115,10 @@ def _is_mistaken(answers: Answers, truth: np.ndarray) -> np.ndarray:
     return np.isin(answers.verdicts, ["ok", "fault"]) & ~_is_right(answers, truth)
 
 
-def score(answers: Sequence[Answers], labels: np.ndarray) -> SetScores:
+def score(answers: Sequence[Answers], labels: np.ndarray, unfamiliar: np.ndarray | bool = False) -> SetScores:
+    """With no targets every cycle is healthy, and its answer is right unless it is `unfamiliar`."""
+    if not answers:
+        return SetScores(accuracy=Share.of(~np.broadcast_to(unfamiliar, len(labels))), loss=0, targets={})
     targets = {
         each.target.name: _score_class(each, truth.astype(int))
         if isinstance(each, ClassAnswers)

@@ -1,66 +1,41 @@
-"""Choose the model to register, by validation alone."""
+"""Choose the model to register from recordings, by its answers for groups that it did not learn from."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.stats import t
 
-from geardiag.cycles.folds import k_folds
-from geardiag.cycles.groups import group_cycles
-from geardiag.evaluation.cross_validation import out_of_fold
-from geardiag.evaluation.scores import score
-from geardiag.inference.answers import decode
-from geardiag.models.data import TrainingData, encode_labels
 from geardiag.models.kind import Kind
 
-FOLDS = 5
-STANDARD_ERRORS = 2
-# In loss, where 0.01 is about a point of probability on the right answer
-NEGLIGIBLE_LEAD = 0.01
-WIDE_LEAD = 0.05
+CONFIDENCE = 0.975
+NEGLIGIBLE_LEAD = 0.01  # In loss, where it is about a point of probability on the right answer
 
 
-def choose_best(losses: Mapping[str, np.ndarray], baseline: str | None, data: TrainingData) -> str:
-    """The lowest loss wins, unless its lead over `baseline` is negligible, or is narrow and may be chance.
+@dataclass(frozen=True)
+class Entrant:
+    """A model's calibrated answers out of fold, for every cycle outside the test split."""
 
-    Recorded validation cycles are near-duplicates from a few groups, and a network has picked its epoch on them.
+    kind: Kind
+    losses: np.ndarray  # By cycle
+    errors: float
+
+
+def choose_best(entrants: Mapping[str, Entrant], fold_of: np.ndarray) -> str:
+    """The one with the fewest errors, but a mixture yields only to one that clearly has a lower loss too.
+
+    The best of several on a few groups is often just the luckiest. A tie goes to one that cannot extrapolate,
+    because others answer wildly for a group unlike those they know.
     """
-    lowest = min(losses, key=lambda name: losses[name].mean())
-    if baseline is None:
-        return lowest
-    lead = losses[baseline] - losses[lowest]
-    groups = group_cycles(data.table).labels[data.validation_positions]
-    is_clear = lead.mean() > NEGLIGIBLE_LEAD and _is_clearly_positive(lead, groups)
-    return lowest if is_clear or lead.mean() > WIDE_LEAD else baseline
+    ranked = sorted(entrants, key=lambda name: (entrants[name].errors, entrants[name].kind.extrapolates))
+    mixture = next((name for name in ranked if entrants[name].kind.pools), ranked[0])
+    rivals = (name for name in ranked[: ranked.index(mixture)] if entrants[name].errors < entrants[mixture].errors)
+    return next((n for n in rivals if leads_clearly(entrants[mixture].losses - entrants[n].losses, fold_of)), mixture)
 
 
-def best_baseline(baselines: Mapping[str, Kind], data: TrainingData) -> tuple[str, np.ndarray | None]:
-    """The one with the fewest errors over grouped folds of all but the test cycles, and its outputs in those folds.
-
-    A tie goes to one that cannot extrapolate, because others answer wildly for a group unlike those they know.
-    """
-    known = replace(data, table=data.table.take(np.union1d(data.train_positions, data.validation_positions)))
-    fold_of = k_folds(known.table, FOLDS, fewest_groups=2)  # The test split may have taken the third.
-    by_caution = sorted(baselines, key=lambda name: baselines[name].extrapolates)
-    if len(set(fold_of)) == 1:
-        return by_caution[0], None
-    outputs = {name: out_of_fold(baselines[name], known, fold_of) for name in by_caution}
-    uncalibrated = {target.name: 1.0 if target.is_class else 0.0 for target in data.targets}
-
-    def errors(name: str) -> float:
-        scores = score(decode(outputs[name], data.targets, uncalibrated), encode_labels(known.table.rows, data.targets))
-        wrong = sum(1 - float(each.accuracy) for each in scores.classes.values())
-        return round(wrong + sum(each.error for each in scores.numbers.values()), 9)
-
-    best = min(by_caution, key=errors)
-    return best, outputs[best]
-
-
-def _is_clearly_positive(differences: np.ndarray, groups: np.ndarray) -> bool:
-    """Whether the mean lies far enough above zero, counting each group of cycles as one observation."""
-    residuals = pd.Series(differences - differences.mean()).groupby(groups).sum()
-    if len(residuals) < 2:
-        return False
-    standard_error = residuals.std() * np.sqrt(len(residuals)) / len(differences)
-    return bool(differences.mean() > STANDARD_ERRORS * standard_error)
+def leads_clearly(lead: np.ndarray, fold_of: np.ndarray) -> bool:
+    """Whether a lead by cycle is beyond chance. Each fold is one observation, as its cycles are near-duplicates."""
+    residuals = pd.Series(lead - lead.mean()).groupby(fold_of).sum()
+    standard_error = residuals.std() * np.sqrt(len(residuals)) / len(lead)
+    return bool(lead.mean() > max(t.ppf(CONFIDENCE, len(residuals) - 1) * standard_error, NEGLIGIBLE_LEAD))

@@ -5,31 +5,41 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from geardiag.inference.signals import Signal, Usual
+from geardiag.inference.signals import SURE_SATURATION, Signal, Usual
 from geardiag.models.data import TrainingData
 
 MOST_CYCLES = 2000
+MOST_VALUES = 60_000_000  # Of all channels
+FEWEST_CYCLES = 200  # Whatever their size
 STRAY_SHARE = 0.005  # So many training cycles, or one, may have faults of recording themselves.
 STRAY_RATIO = 3
 RANGE_MARGIN = 0.5  # Of the span
+HALF_RANGE_CYCLES = 50  # So few recorded cycles show little of the range, and get twice that margin.
+DRIFT = 0.05  # Of a recorded channel's level, which a temperature or a supply may wander by from day to day
+SURE_PILE = 8  # Samples. In a short recorded cycle, fewer may share the highest value by chance.
 NOISE_DEVIATIONS = 5
 MARGIN = 1.5  # On the height of spikes, the length of flat runs and the bandwidth
 LEAST_FLATNESS = 10.0
 LEVEL_GAPS = 3  # The mean gaps between levels of saturation by which a fresh one may lie lower
 
 
-def learn_usual(data: TrainingData) -> tuple[Usual, ...]:
-    """For each channel, the extremes of the training cycles, with a margin."""
-    chosen = np.random.default_rng(0).permutation(data.train_positions)[:MOST_CYCLES]
+def learn_usual(data: TrainingData, lenient: bool = False) -> tuple[Usual, ...]:
+    """For each channel, the extremes of the training cycles, with a margin.
+
+    `lenient` checks keep to gross faults, so that they add few false alarms to those of the detector.
+    """
+    most = np.clip(MOST_VALUES // data.table.signals[0].size, FEWEST_CYCLES, MOST_CYCLES)
+    chosen = np.random.default_rng(0).permutation(data.train_positions)[:most]
     cycles = [data.table.cycle(position) for position in chosen]
     ranges = [_range([cycle[c] for cycle in cycles]) for c in range(len(data.table.channels))]
     spans = [high - low or abs(high) or 1.0 for low, high in ranges]
-    signals = [[Signal(values, span) for values, span in zip(cycle, spans, strict=True)] for cycle in cycles]
-    is_noisy = [any(signal.is_noisy for signal in cycle) for cycle in signals]
+    is_noisy = [any(Signal(*each).is_noisy for each in zip(cycle, spans, strict=True)) for cycle in cycles]
     noise = data.augment.noise * data.disturb.full_scale
     return tuple(
-        _usual(own, is_noisy, *ranges[c], noise[c], not data.table.regime)
-        for c, own in enumerate(zip(*signals, strict=True))
+        _usual(
+            [Signal(cycle[c], span) for cycle in cycles], is_noisy, *ranges[c], noise[c], not data.table.regime, lenient
+        )
+        for c, span in enumerate(spans)
     )
 
 
@@ -41,11 +51,20 @@ def _range(signals: Sequence[np.ndarray]) -> tuple[float, float]:
 
 
 def _usual(
-    signals: Sequence[Signal], is_noisy: Sequence[bool], low: float, high: float, noise: float, recorded: bool
+    signals: Sequence[Signal],
+    is_noisy: Sequence[bool],
+    low: float,
+    high: float,
+    noise: float,
+    recorded: bool,
+    lenient: bool,
 ) -> Usual:
     span = signals[0].span
-    margin = RANGE_MARGIN * span + NOISE_DEVIATIONS * float(noise)
-    floors, ceilings = (np.array([signal.saturation(sign) for signal in signals]) for sign in (-1, 1))
+    margin, pile = RANGE_MARGIN * span + NOISE_DEVIATIONS * float(noise), SURE_SATURATION
+    if lenient:
+        margin += max(RANGE_MARGIN * span * HALF_RANGE_CYCLES / len(signals), DRIFT * abs(high + low) / 2)
+        pile = max(pile, SURE_PILE / len(signals[0].values))
+    floors, ceilings = (np.array([signal.saturation(sign, pile) for signal in signals]) for sign in (-1, 1))
     # In recordings, readings that pile up in training may well be the machine at rest, and are worth no note.
     rests = [recorded and any(math.isfinite(each.saturation(sign, share=0)) for each in signals) for sign in (-1, 1)]
     slack = 0.01 * span
@@ -62,6 +81,7 @@ def _usual(
         floor=-_harmless_level(floors, -low) + slack,
         ceiling=_harmless_level(ceilings, high) - slack,
         saturates=(rests[0], rests[1]),
+        pile=pile,
     )
 
 

@@ -136,8 +136,9 @@ def _condition(target: Target, parts: Sequence[NumberAnswers]) -> ClassAnswers:
 
 
 def statuses(answers: Sequence[Answers], unfamiliar: np.ndarray) -> np.ndarray:
-    """By cycle, the one word to act on: the gravest of its verdicts."""
-    return np.where(unfamiliar, "unfamiliar", _gravest(np.array([each.verdicts for each in answers])))
+    """By cycle, the one word to act on: the gravest of its verdicts. With no targets, a familiar cycle is `ok`."""
+    verdicts = _gravest(np.array([each.verdicts for each in answers])) if answers else "ok"
+    return np.where(unfamiliar, "unfamiliar", verdicts)
 
 
 def _gravest(verdicts: np.ndarray) -> np.ndarray:

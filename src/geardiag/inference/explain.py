@@ -2,21 +2,15 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
+from .departures import Stretch
 from .model import Model
 from .task import output_slices
 
 STRETCHES_PER_CHANNEL = 16
 MOST_HIGHLIGHTS = 6
-
-
-class Stretch(NamedTuple):
-    channel: int
-    start: int
-    stop: int
 
 
 def all_stretches(model: Model) -> list[Stretch]:
@@ -51,7 +45,9 @@ def movement(model: Model, framed: np.ndarray, variants: np.ndarray) -> np.ndarr
 
 
 def driving_stretches(model: Model, framed: np.ndarray) -> list[Stretch]:
-    """Greedily, each being the repair that adds most to those before it."""
+    """Greedily, each being the repair that adds most to those before it. With no targets, the detector's own."""
+    if not model.manifest.targets:
+        return model.novelty.differences(framed) if model.novelty.flags(framed[None])[0] else []
     healthy, remaining = model.healthy_band[1], all_stretches(model)
     chosen: list[Stretch] = []
     reached = 0.0

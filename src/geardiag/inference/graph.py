@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 
-from .statistics import segment_statistics
+from .features import Samples, SegmentStatistics, from_json
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read on import, and a served model has nobody else to set it.
 
@@ -15,13 +15,21 @@ CYCLES_AT_ONCE = 32
 
 
 class Graph:
-    """From framed cycles to raw outputs. With `segments`, the graph reads their statistics and not their samples."""
+    """From framed cycles to raw outputs.
 
-    def __init__(self, graph: bytes, segments: int | None) -> None:
+    Under each input's name, the graph's metadata holds the transform that makes it. An input with none is the
+    signals, or in a model of format 1 or 2 the statistics of that many `segments`.
+    """
+
+    def __init__(self, graph: bytes, segments: int | None = None) -> None:
         options = onnxruntime.SessionOptions()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # Leave idle cores idle.
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self._graph, self._segments = graph, segments
+        described = self._session.get_modelmeta().custom_metadata_map
+        otherwise = SegmentStatistics(segments) if segments else Samples()
+        names = [each.name for each in self._session.get_inputs()]
+        self._transforms = {name: from_json(described[name]) if name in described else otherwise for name in names}
 
     def __reduce__(self) -> tuple[type, tuple[bytes, int | None]]:
         return Graph, (self._graph, self._segments)  # A session cannot be copied, and scikit-learn copies estimators.
@@ -31,5 +39,5 @@ class Graph:
         return np.concatenate([self._run(framed[start : start + CYCLES_AT_ONCE]) for start in starts])
 
     def _run(self, framed: np.ndarray) -> np.ndarray:
-        inputs = segment_statistics(framed, self._segments) if self._segments else framed
-        return self._session.run(None, {INPUT: np.ascontiguousarray(inputs, np.float32)})[0]
+        inputs = {name: np.ascontiguousarray(make(framed), np.float32) for name, make in self._transforms.items()}
+        return self._session.run(None, inputs)[0]

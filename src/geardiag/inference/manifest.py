@@ -9,7 +9,7 @@ from .signals import Usual
 from .task import Channel, Target
 from .window import Window
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 # The files of a model's folder
 MANIFEST = "manifest.json"
@@ -32,12 +32,12 @@ class Manifest:
     rename: dict[str, str]  # Other names under which files may hold the channels
     rate: float | None
     window: Window
-    segments: int | None  # The graph reads segment statistics if this is set, or else the signals.
     targets: tuple[Target, ...]
     calibration: dict[str, float]
     regime: str | None  # None for a model of recordings
     caveats: list[str]
     usual: tuple[Usual, ...] = ()  # By channel. Models of format 1 have none, and check nothing.
+    segments: int | None = None  # Before format 3: of the statistics that the graph reads, if not the signals
     format: int = FORMAT_VERSION
 
     def save(self, folder: Path) -> None:

@@ -1,5 +1,6 @@
 """A self-contained model: it checks a cycle, and answers."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -7,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from .answers import Answers, decode, statuses
+from .departures import Stretch
 from .graph import Graph
 from .manifest import GRAPH, HEALTHY_BAND, LEARNED_FROM, NOVELTY, Manifest, RefusedError
-from .novelty import Novelty
+from .novelty import load_detector
 from .signals import Checked, check_signals
 
 LARGEST_VALUE = 1e15  # Its square still fits a float32.
+FAILED_CHECK_SCORE = 2.0  # The least anomaly score of a cycle whose signals or length fail a check
 
 
 class Model:
@@ -21,7 +24,7 @@ class Model:
     def __init__(self, folder: Path) -> None:
         self.manifest = Manifest.load(folder)
         self.graph = Graph((folder / GRAPH).read_bytes(), self.manifest.segments)
-        self.novelty = Novelty.load(folder / NOVELTY)
+        self.novelty = load_detector(folder / NOVELTY)
         # The hashes of the cycles that it was trained, chosen or calibrated on, and of recorded ones' names
         self.learned_from = set((folder / LEARNED_FROM).read_text().split())
         # The 5th, 50th and 95th percentile of its healthy training cycles, as (3, channels, samples)
@@ -69,22 +72,53 @@ class Model:
         for cycle in cycles:
             self.check(cycle)
         checked = [self.check_signals(cycle) for cycle in cycles]
-        answers, unfamiliar = self.answer(np.stack([self.frame(each.signals) for each in checked]))
-        unfamiliar |= [bool(each.problems) or self.manifest.window.outlasts(each.signals.shape[1]) for each in checked]
+        framed = np.stack([self.frame(each.signals) for each in checked])
+        scores = np.nan_to_num(self.novelty.score(framed) / self.novelty.threshold, nan=LARGEST_VALUE)
+        answers = decode(self.graph(framed), self.manifest.targets, self.manifest.calibration, scores > 1)
+        differences = [
+            self.novelty.differences(cycle) if score > 1 else [] for cycle, score in zip(framed, scores, strict=True)
+        ]
+        failed = [bool(each.problems) or self.manifest.window.outlasts(each.signals.shape[1]) for each in checked]
+        scores = scores.clip(np.where(failed, FAILED_CHECK_SCORE, 0), LARGEST_VALUE)
         return [
             {
                 "status": status,
                 "unfamiliar": status == "unfamiliar",
+                "anomaly_score": math.ceil(1e4 * scores[i]) / 1e4,  # Rounded up, so that it stays on its side of 1
                 "targets": {each.target.name: each.to_json(i) for each in answers},
+                "differences": [self._as_json(stretch) for stretch in differences[i]],
                 "notes": [
                     *checked[i].problems,
+                    *(
+                        [f"It differs most in {'; '.join(map(self.in_words, differences[i]))}."]
+                        if differences[i]
+                        else []
+                    ),
                     *checked[i].notes,
                     *(note for each in answers for note in each.notes(i)),
                     *self._length_notes(cycles[i].shape[1]),
                 ],
             }
-            for i, status in enumerate(statuses(answers, unfamiliar).tolist())
+            for i, status in enumerate(statuses(answers, scores > 1).tolist())
         ]
+
+    def in_words(self, stretch: Stretch) -> str:
+        place = self._as_json(stretch)
+        if stretch.channel == len(self.manifest.channels):
+            return "its length"
+        if self.manifest.rate:
+            return f"{place['channel']} from {place['start']:g} to {place['end']:g} s"
+        return f"{place['channel']}, samples {place['start']} to {place['end']}"
+
+    def _as_json(self, stretch: Stretch) -> dict[str, Any]:
+        """In seconds, or else in samples from 1. The input that marks a cycle's end has no channel."""
+        name = [*(channel.name for channel in self.manifest.channels), None][stretch.channel]
+        if rate := self.manifest.rate:
+            start, end = (
+                round(each / rate, 9) for each in (stretch.start, min(stretch.stop, self.manifest.window.length - 1))
+            )
+            return {"channel": name, "start": start, "end": end}
+        return {"channel": name, "start": stretch.start + 1, "end": stretch.stop}
 
     def _length_notes(self, samples: int) -> list[str]:
         window = self.manifest.window

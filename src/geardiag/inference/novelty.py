@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from .departures import Departures, Stretch
 from .motifs import Motifs
 from .novelty_features import Measure
 
@@ -64,6 +65,10 @@ class Novelty:
         """By cycle, whether it is unfamiliar. So is one whose score is not a number."""
         return ~(self.score(signals) <= self.threshold)
 
+    def differences(self, cycle: np.ndarray) -> list[Stretch]:
+        """None, as its signs are of the whole cycle."""
+        return []
+
     def combine(self, signs: np.ndarray) -> np.ndarray:
         return np.linalg.norm(signs / self.limits, axis=-1)
 
@@ -103,3 +108,11 @@ class Novelty:
             if f"{part}.{fields(kind)[0].name}" in arrays:
                 arrays[part] = kind(*(arrays.pop(f"{part}.{field.name}") for field in fields(kind)))
         return cls(**arrays)
+
+
+Detector = Novelty | Departures  # For simulated cycles, and for recorded ones since format 3
+
+
+def load_detector(path: Path) -> Detector:
+    with np.load(path) as file:
+        return Departures.load(path) if "level_axes" in file else Novelty.load(path)

@@ -125,6 +125,7 @@ class Usual:
     floor: float  # Saturation beyond these two levels does no harm.
     ceiling: float
     saturates: tuple[bool, bool]  # Whether that is too usual for a note, at the bottom and at the top
+    pile: float = SURE_SATURATION  # The share of samples at one level that is no chance
 
 
 class Checked(NamedTuple):
@@ -160,7 +161,9 @@ class _Inspection:
             yield False, f"reads {self._value(sample)} at {self._time(sample)}, far outside all that the model learned"
         for sign, harmless, is_usual in zip((-1, 1), (-usual.floor, usual.ceiling), usual.saturates, strict=True):
             level = signal.saturation(sign, share=0)
-            if math.isfinite(level) and (not is_usual if level >= harmless else signal.saturation(sign) == level):
+            if math.isfinite(level) and (
+                not is_usual if level >= harmless else signal.saturation(sign, usual.pile) == level
+            ):
                 first = int((sign * self.values).argmax())
                 yield (
                     level >= harmless,

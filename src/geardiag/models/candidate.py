@@ -14,12 +14,13 @@ from geardiag.imports import code_hashes
 from geardiag.inference.manifest import GRAPH
 from geardiag.models import kind_of, modules_of
 from geardiag.models.data import TrainingData
-from geardiag.models.kind import Fitted, History, Kind
+from geardiag.models.kind import Fitted, History, Kind, OnEpoch
 from geardiag.settings.layout import TRAINED
 from geardiag.settings.sections import Baseline, Network, Recipe, Train
 
 RECORD = "training.json"
 WEIGHTS = "weights.npz"
+OUT_OF_FOLD = "out of fold"  # Among the weights
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,12 @@ class Training:
     def plan(cls, recipe: Recipe, settings: Train, data: TrainingData, seed: int) -> Self:
         """The recipe's defaults are filled in first, so that two ways to write it are one training."""
         return cls(kind_of(kind_of(recipe, settings).resolve(data.window.length), settings), data, seed)
+
+    def run(self, checkpoint: Path, on_epoch: OnEpoch) -> Fitted:
+        """Recordings are scarce, so a quick kind learns from all but the test cycles, and is judged out of fold."""
+        if self.kind.is_quick and not self.data.table.regime:
+            return self.kind.cross_fit(self.data.known, self.seed)
+        return self.kind.fit(self.data, self.seed, checkpoint, on_epoch)
 
     @cached_property
     def parameters(self) -> dict[str, Any]:
@@ -53,13 +60,14 @@ class Record(BaseModel):
     fingerprint: str
     parameters: dict[str, Any]  # As MLflow shows them
     tags: dict[str, str]  # Its lineage
-    segments: int | None
     history: History
     seconds: float
 
     @property
     def best_epoch(self) -> int | None:
         """The one whose weights were kept."""
+        if isinstance(self.recipe, Network) and self.recipe.keep == "last":
+            return len(self.history)
         return 1 + int(np.nanargmin([epoch["val/loss"] for epoch in self.history])) if self.history else None
 
 
@@ -78,8 +86,10 @@ class Candidate:
         return digest(self.record.fingerprint, sha256(self.folder / GRAPH))
 
     def fitted(self) -> Fitted:
-        with np.load(self.folder / WEIGHTS) as weights:
-            return Fitted((self.folder / GRAPH).read_bytes(), self.record.segments, dict(weights), self.record.history)
+        with np.load(self.folder / WEIGHTS) as file:
+            weights = dict(file)
+        graph, out_of_fold = (self.folder / GRAPH).read_bytes(), weights.pop(OUT_OF_FOLD, None)
+        return Fitted(graph, weights, self.record.history, out_of_fold=out_of_fold)
 
     def save(self, training: Training, fitted: Fitted, tags: Mapping[str, str], seconds: float) -> None:
         record = Record(
@@ -87,13 +97,13 @@ class Candidate:
             fingerprint=training.fingerprint,
             parameters=training.parameters | fitted.facts,
             tags=dict(tags),
-            segments=fitted.segments,
             history=fitted.history,
             seconds=sum(epoch["seconds"] for epoch in fitted.history) or seconds,  # Epochs outlast an interruption.
         )
         write_text(self.folder / RECORD, record.model_dump_json(indent=1))
         (self.folder / GRAPH).write_bytes(fitted.graph)
-        np.savez(self.folder / WEIGHTS, allow_pickle=False, **fitted.weights)
+        arrays = {**fitted.weights} | ({} if fitted.out_of_fold is None else {OUT_OF_FOLD: fitted.out_of_fold})
+        np.savez(self.folder / WEIGHTS, allow_pickle=False, **arrays)
 
 
 def candidates_of(names: Iterable[str], seeds: Sequence[int]) -> list[Candidate]:

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from geardiag.cycles.folds import k_folds
 from geardiag.cycles.lengths import runs_on
 from geardiag.cycles.splits import Splits
 from geardiag.cycles.table import CycleTable, read_table
@@ -16,11 +17,13 @@ from geardiag.files import digest
 from geardiag.inference.task import Target
 from geardiag.inference.window import Window
 from geardiag.models.augment import Disturbance
+from geardiag.models.residuals import Derived
 from geardiag.settings.layout import CYCLES, SPLITS
 from geardiag.settings.params import DATASETS, Params
 from geardiag.settings.sections import Augment
 
 DISTURBED_COPIES = 2  # Of the validation cycles
+FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,11 @@ class Examples:
 
 @dataclass(frozen=True)
 class TrainingData:
-    """Everything fitted here, from the window to the scaling, comes from the training cycles alone."""
+    """Nothing here is fitted to a test cycle.
+
+    The scaling comes from the training cycles. So do the window and the spans, but for recordings, whose registered
+    model learns from the validation cycles too.
+    """
 
     table: CycleTable
     train_positions: np.ndarray
@@ -55,7 +62,8 @@ class TrainingData:
     def from_splits(cls, table: CycleTable, splits: Splits, augment: Augment, dataset: str = "all") -> Self:
         train, validation = (splits.positions(table, name) for name in ("train", "validation"))
         # The simulator's spans are those of its plant files.
-        targets = table.targets if table.regime else tuple(_spanning(table.rows.iloc[train], t) for t in table.targets)
+        known = table.rows.iloc[np.union1d(train, validation)]
+        targets = table.targets if table.regime else tuple(_spanning(known, target) for target in table.targets)
         return cls(table, train, validation, augment, targets, dataset)
 
     @classmethod
@@ -73,7 +81,7 @@ class TrainingData:
 
     @cached_property
     def window(self) -> Window:
-        rows = self.table.rows.iloc[self.train_positions]
+        rows = self.table.rows.iloc[self.train_positions if self.table.regime else self._known_positions]
         samples = rows["samples"].to_numpy()
         return Window.around(samples[~runs_on(samples, rows, self.targets)], self.shift)
 
@@ -94,8 +102,11 @@ class TrainingData:
     @cached_property
     def disturb(self) -> Disturbance:
         """A channel's full scale is its sensor's, if known, or else its range over the training cycles."""
-        signals = self.train.signals
-        scales = [channel.full_scale or np.ptp(signals[:, c]) for c, channel in enumerate(self.table.channels)]
+        signals = self.table.signals[:, :, : self.window.length]  # Not `train`, which would be a copy
+        lowest, highest = (end(end(signals, axis=2)[self.train_positions], axis=0) for end in (np.min, np.max))
+        scales = [
+            channel.full_scale or span for channel, span in zip(self.table.channels, highest - lowest, strict=True)
+        ]
         return Disturbance(np.array(scales + [0] * self.window.marks_end), self.augment.noise, self.shift)
 
     @cached_property
@@ -105,6 +116,30 @@ class TrainingData:
         variances = np.array([cycle.var(axis=1, dtype=np.float64) for cycle in self.train.signals])
         mean, deviation = means.mean(axis=0), np.sqrt(variances.mean(axis=0) + means.var(axis=0))
         return mean, np.where(deviation > 1e-7 * np.abs(mean), deviation, 1)
+
+    @cached_property
+    def derived(self) -> Derived:
+        return Derived.learn(self.train.signals, *self.scaling)
+
+    @property
+    def train_labels(self) -> CycleTable:
+        """The training cycles' table, without their signals."""
+        return replace(self.table, signals=self.table.signals[:, :0]).take(self.train_positions)
+
+    @cached_property
+    def folds(self) -> np.ndarray | None:
+        """Each training cycle's fold, or None if they cannot be parted."""
+        fold_of = k_folds(self.train_labels, FOLDS, fewest_groups=2)  # The test split may have taken the third.
+        return fold_of if len(set(fold_of)) > 1 else None
+
+    @cached_property
+    def known(self) -> Self:
+        """The same data with every cycle outside the test split to train on."""
+        return self.refit_on(self._known_positions)
+
+    @property
+    def _known_positions(self) -> np.ndarray:
+        return np.union1d(self.train_positions, self.validation_positions)
 
     def refit_on(self, positions: np.ndarray) -> Self:
         """The same data with these cycles to train on. A fold has no validation cycles, so none chooses anything."""
@@ -143,7 +178,7 @@ def encode_labels(rows: pd.DataFrame, targets: Sequence[Target]) -> np.ndarray:
         else target.to_wear(rows[target.name])
         for target in targets
     ]
-    return np.nan_to_num(np.array(columns, np.float32).T, posinf=1)
+    return np.nan_to_num(np.array(columns, np.float32).reshape(len(targets), len(rows)).T, posinf=1)
 
 
 def balancing_weights(labels: np.ndarray, classes: int) -> np.ndarray:

@@ -1,132 +1,123 @@
-"""The kinds of model that read segment statistics: a linear one, and trees."""
+"""The base of the kinds that measure features of each cycle, and fit a head on them for each target."""
 
-import warnings
+import math
 from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import ClassVar, Self
 
 import numpy as np
-import onnx
-from skl2onnx.algebra import onnx_ops as op
-from skl2onnx.algebra.onnx_operator import OnnxSubEstimator
-from skl2onnx.common.data_types import FloatTensorType
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
-from sklearn.linear_model import RidgeCV
+from joblib import Parallel, delayed
 from sklearn.preprocessing import StandardScaler
 
 from geardiag.errors import InputError
-from geardiag.inference.graph import INPUT
-from geardiag.inference.statistics import segment_statistics
+from geardiag.inference.features import Transform
 from geardiag.inference.task import Target
-from geardiag.models.data import Examples, TrainingData
+from geardiag.models.data import TrainingData
+from geardiag.models.heads import Head
 from geardiag.models.kind import Fitted, Kind, OnEpoch
+from geardiag.models.onnx_graphs import GraphWriter
 from geardiag.settings.sections import Recipe
 
-OPSET = 18
-TREES: dict[str, Any] = {"n_estimators": 100, "max_leaf_nodes": 512, "n_jobs": -1}
-SHRINKAGE = 1e-6  # Keeps the covariance invertible when features are constant
-CYCLES_PER_FEATURE = 3  # With fewer, the covariance is too noisy, and is shrunk as Ledoit and Wolf say.
-RAREST = 1e-3  # The probability of a class that no tree voted for
-CYCLES_AT_ONCE = 512
+DISTURBED_AT_ONCE = 512  # Cycles
+MEASURED_AT_ONCE = 2**15  # Samples of each channel, so that the work stays in the processor's cache
+
+
+@dataclass(frozen=True)
+class Rows:
+    """What heads learn from."""
+
+    features: np.ndarray  # (rows, features), standardised
+    labels: np.ndarray  # (rows, targets)
+    targets: Sequence[Target]
+    seed: int
+    is_fold: bool = False  # Its heads are only scored, so they may be smaller.
+
+    def for_fold(self, kept: np.ndarray) -> Self:
+        return replace(self, features=self.features[kept], labels=self.labels[kept], is_fold=True)
+
+    @property
+    def truths(self) -> Iterator[tuple[Target, np.ndarray]]:
+        """Each target that is learned, with its labels."""
+        return ((target, truth) for target, truth in zip(self.targets, self.labels.T, strict=True) if target.width)
 
 
 class FeatureKind(Kind):
-    """Standardises the statistics of `segments` equal segments, and fits a head on them for each target."""
+    is_quick = True
+    options: ClassVar[dict[str, int | None]]  # Each a whole number, with its default if it has one
+    largest_deviation: ClassVar[float] = math.inf  # Standardised features stop here.
+    precision: ClassVar[type] = np.float32
+
+    @abstractmethod
+    def transform(self, data: TrainingData, seed: int) -> Transform:
+        """What is measured of each cycle. It may be fitted to the training cycles, but not to their labels."""
+
+    @abstractmethod
+    def heads(self, rows: Rows) -> list[Head]:
+        """Side by side they give each target's outputs: a logit a class, or a low, middle and high estimate."""
 
     def resolve(self, length: int) -> Recipe:
-        arguments = self.recipe.arguments
-        if list(arguments) != ["segments"] or type(arguments["segments"]) is not int or arguments["segments"] < 1:
-            raise InputError(f"{self.recipe.architecture} needs a whole number of segments, and has no other option.")
-        return self.recipe.with_arguments({})
+        arguments = self.options | self.recipe.arguments
+        if len(arguments) > len(self.options) or any(type(each) is not int or each < 1 for each in arguments.values()):
+            wanted = " and of ".join(self.options)
+            raise InputError(f"{self.recipe.architecture} needs a whole number of {wanted}, and has no other option.")
+        return self.recipe.with_arguments(arguments)
+
+    def option(self, name: str) -> int:
+        return int((self.options | self.recipe.arguments)[name] or 0)
 
     def fit(
         self, data: TrainingData, seed: int, checkpoint: Path | None = None, on_epoch: OnEpoch | None = None
     ) -> Fitted:
-        segments = self.recipe.arguments["segments"]
-        features, labels = _features(data, segments, self.recipe.max_cycles, seed)
-        scaler = StandardScaler().fit(features)
-        features = scaler.transform(features)
-        centred = op.OnnxSub(INPUT, np.float32(scaler.mean_), op_version=OPSET)
-        scaled = op.OnnxDiv(centred, np.float32(scaler.scale_), op_version=OPSET)
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of classes with very few cycles
-            heads = [
-                (self.class_head if target.is_class else self.number_head)(scaled, features, truth, target, seed)
-                for target, truth in zip(data.targets, labels.T, strict=True)
-                if target.width
-            ]
-        graph: onnx.ModelProto = op.OnnxConcat(*heads, axis=1, op_version=OPSET, output_names=["outputs"]).to_onnx(
-            [(INPUT, FloatTensorType([None, features.shape[1]]))],
-            [("outputs", FloatTensorType([None, sum(target.width for target in data.targets)]))],
-            target_opset={"": OPSET, "ai.onnx.ml": 3},
+        return self._fit(data, seed, fold_of=None)
+
+    def cross_fit(self, data: TrainingData, seed: int) -> Fitted:
+        """The features are measured once, and only the heads are fitted for each fold."""
+        return self._fit(data, seed, data.folds)
+
+    def _fit(self, data: TrainingData, seed: int, fold_of: np.ndarray | None) -> Fitted:
+        transform = self.transform(data, seed)
+        features, cycles = self._measure(transform, data, seed)
+        scaler = StandardScaler(copy=False).fit(features)
+
+        def standardise(features: np.ndarray) -> np.ndarray:
+            return scaler.transform(features).clip(-self.largest_deviation, self.largest_deviation, out=features)
+
+        rows = Rows(standardise(features), data.train.labels[cycles], data.targets, seed)
+        graph, width = GraphWriter(), sum(target.width for target in data.targets)
+        scaled = graph.add(
+            "Div", graph.add("Sub", graph.features(transform, len(scaler.mean_)), scaler.mean_), scaler.scale_
         )
-        graph.opset_import.sort(key=lambda opset: opset.domain)  # They come from a set, in an order that varies.
-        return Fitted(graph.SerializeToString(), segments)
+        scaled = graph.add("Clip", scaled, -self.largest_deviation, self.largest_deviation)
+        fitted = Fitted(graph.finish([head.write(graph, scaled) for head in self.heads(rows)], width))
+        if fold_of is None:
+            return fitted
+        plain = rows.features[: len(data.train)]
+        if not np.array_equal(cycles[: len(data.train)], np.arange(len(data.train))):  # max_cycles left some out.
+            plain = standardise(measure(transform, data.train.signals).astype(self.precision))
+        outputs = np.empty((len(plain), width), np.float32)
+        for fold in np.unique(fold_of):
+            others = fold_of[cycles] != fold  # Under a tiny max_cycles there may be none.
+            heads = self.heads(rows.for_fold(others if others.any() else ~others))
+            outputs[fold_of == fold] = np.hstack([head(plain[fold_of == fold]) for head in heads])
+        return replace(fitted, out_of_fold=outputs)
 
-    @abstractmethod
-    def class_head(self, inputs: Any, features: np.ndarray, truth: np.ndarray, target: Target, seed: int) -> Any:
-        """The ONNX node that gives a logit for each class from `inputs`."""
-
-    @abstractmethod
-    def number_head(self, inputs: Any, features: np.ndarray, truth: np.ndarray, target: Target, seed: int) -> Any:
-        """The ONNX node that gives a number's low, middle and high estimate from `inputs`."""
-
-
-class LinearDiscriminant(FeatureKind):
-    """A linear discriminant for classes, and ridge regression for numbers."""
-
-    def class_head(self, inputs: Any, features: np.ndarray, truth: np.ndarray, target: Target, seed: int) -> Any:
-        present = np.unique(truth).astype(int)
-        means = np.array([features[truth == each].mean(axis=0) for each in present])
-        weights, bias = np.zeros((features.shape[1], target.width)), np.full(target.width, -1e9)
-        if len(present) == 1 or np.allclose(features, means[np.searchsorted(present, truth)]):
-            # No class shows how it scatters, so the nearest mean wins.
-            weights[:, present], bias[present] = means.T, -(means**2).sum(axis=1) / 2
-        else:
-            shrinkage = SHRINKAGE if len(features) > CYCLES_PER_FEATURE * features.shape[1] else "auto"
-            model = LinearDiscriminantAnalysis("lsqr", shrinkage).fit(features, truth)
-            scored = present[-len(model.coef_) :]  # Of two classes, scikit-learn scores only the second.
-            bias[present] = 0
-            weights[:, scored], bias[scored] = model.coef_.T, model.intercept_
-            bias[present] -= np.log(model.priors_)  # A rare fault counts as much as a common class.
-        return affine(inputs, weights, bias)
-
-    def number_head(self, inputs: Any, features: np.ndarray, truth: np.ndarray, target: Target, seed: int) -> Any:
-        ridge = RidgeCV(np.logspace(-3, 3, 7)).fit(features, truth)
-        return affine(inputs, np.tile(ridge.coef_, (target.width, 1)).T, np.full(target.width, ridge.intercept_))
+    def _measure(self, transform: Transform, data: TrainingData, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        """The features of each training cycle and of a disturbed copy, and the cycle that each row stands for."""
+        rng, signals, cycles = np.random.default_rng(seed), data.train.signals, np.arange(len(data.train))
+        if (most := self.recipe.max_cycles) and most < len(cycles):
+            cycles = rng.choice(len(cycles), most, replace=False)
+            signals = signals[cycles]
+        features = [measure(transform, signals)]
+        if data.disturb:
+            chunks = (signals[start : start + DISTURBED_AT_ONCE] for start in range(0, len(signals), DISTURBED_AT_ONCE))
+            features += [measure(transform, data.disturb(chunk, rng)) for chunk in chunks]
+        return np.concatenate(features, dtype=self.precision), np.tile(cycles, 1 + bool(data.disturb))
 
 
-class ExtraTrees(FeatureKind):
-    extrapolates = False
-
-    def class_head(self, inputs: Any, features: np.ndarray, truth: np.ndarray, target: Target, seed: int) -> Any:
-        forest = ExtraTreesClassifier(class_weight="balanced", random_state=seed, **TREES)
-        forest.fit(features, truth.astype(int))
-        if len(forest.classes_) == 1:
-            return affine(
-                inputs, np.zeros((features.shape[1], 1)), np.log(np.eye(target.width)[forest.classes_] + RAREST)
-            )
-        votes = OnnxSubEstimator(forest, inputs, op_version=OPSET, options={"zipmap": False})[1]
-        return op.OnnxLog(affine(votes, np.eye(target.width)[forest.classes_], np.full(1, RAREST)), op_version=OPSET)
-
-    def number_head(self, inputs: Any, features: np.ndarray, truth: np.ndarray, target: Target, seed: int) -> Any:
-        forest = ExtraTreesRegressor(max_features=0.3, random_state=seed, **TREES).fit(features, truth)
-        return affine(OnnxSubEstimator(forest, inputs, op_version=OPSET), np.ones((1, target.width)), np.zeros(1))
-
-
-def _features(data: TrainingData, segments: int, max_cycles: int | None, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """The statistics and labels of each training cycle, and of a disturbed copy, as the networks get those too."""
-    rng, train = np.random.default_rng(seed), data.train
-    if max_cycles and max_cycles < len(train):
-        chosen = rng.choice(len(train), max_cycles, replace=False)
-        train = Examples(train.signals[chosen], train.labels[chosen])
-    chunks = [train.signals[start : start + CYCLES_AT_ONCE] for start in range(0, len(train), CYCLES_AT_ONCE)]
-    features = [segment_statistics(chunk, segments) for chunk in chunks]
-    if data.disturb:
-        features += [segment_statistics(data.disturb(chunk, rng), segments) for chunk in chunks]
-    return np.concatenate(features, dtype=np.float64), np.tile(train.labels, (1 + bool(data.disturb), 1))
-
-
-def affine(inputs: Any, weights: np.ndarray, bias: np.ndarray) -> Any:
-    product = op.OnnxMatMul(inputs, weights.astype(np.float32), op_version=OPSET)
-    return op.OnnxAdd(product, bias.astype(np.float32), op_version=OPSET)
+def measure(transform: Transform, signals: np.ndarray) -> np.ndarray:
+    """The transform of any number of cycles, on all cores."""
+    size = max(1, MEASURED_AT_ONCE // signals.shape[2])
+    batches = [signals[start : start + size] for start in range(0, len(signals), size)]
+    return np.concatenate(Parallel(-1 if len(batches) > 1 else 1, prefer="threads")(map(delayed(transform), batches)))

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -22,17 +22,20 @@ Predictor = Callable[[np.ndarray], np.ndarray]  # From framed signals to raw out
 class Fitted:
     """A trained model, before it is calibrated and packaged."""
 
-    graph: bytes  # ONNX, from `inputs` to each target's outputs side by side
-    segments: int | None = None  # The graph reads statistics of this many segments, or else the signals.
+    graph: bytes  # ONNX, to each target's outputs side by side
     weights: Mapping[str, np.ndarray] = field(default_factory=dict)  # Whatever the kind's `predictor` needs
     history: History = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)  # Worth showing beside its settings, such as its size
+    out_of_fold: np.ndarray | None = None  # For each training cycle, the outputs of a fit without its fold
 
 
 class Kind(ABC):
     """Turns training data into something that predicts and can be packaged."""
 
     extrapolates: ClassVar[bool] = True  # Whether its answers can run wild on cycles unlike those that it learned
+    is_quick: ClassVar[bool] = False  # Whether it can afford a fit for each fold as a matter of course
+    has_targets: ClassVar[bool] = True
+    pools: ClassVar[bool] = False  # Whether it averages several models, and so owes less to luck than any of them
 
     def __init__(self, recipe: Recipe, settings: Train) -> None:
         self.recipe, self.settings = recipe, settings
@@ -47,6 +50,30 @@ class Kind(ABC):
     ) -> Fitted:
         """Learn from `data.train`. A slow kind resumes from `checkpoint`, and reports each epoch."""
 
+    def cross_fit(self, data: "TrainingData", seed: int) -> Fitted:
+        """Learn from `data.train`, and answer for each of those cycles out of fold, if they make two folds or more."""
+        fitted = self.fit(data, seed)
+        if data.folds is None:
+            return fitted
+        return replace(fitted, out_of_fold=self.out_of_fold(data, data.train_positions, data.folds, seed))
+
+    def out_of_fold(
+        self,
+        data: "TrainingData",
+        positions: np.ndarray,
+        fold_of: np.ndarray,
+        seed: int,
+        on_fold: Callable[[], None] = lambda: None,
+    ) -> np.ndarray:
+        """For each of the table's cycles at `positions`, the outputs of a fit on those in the other folds."""
+        outputs = np.empty((len(positions), sum(target.width for target in data.targets)), np.float32)
+        for fold in np.unique(fold_of):
+            rest, left_out = data.refit_on(positions[fold_of != fold]), data.table.take(positions[fold_of == fold])
+            outputs[fold_of == fold] = self.predictor(self.fit(rest, seed), rest)(rest.frame(left_out).signals)
+            del rest  # With its copy of the signals, before the next fold makes one
+            on_fold()
+        return outputs
+
     @property
     def settings_used(self) -> dict[str, Any]:
         """The entries of `train` that bear on its result."""
@@ -56,4 +83,4 @@ class Kind(ABC):
         """The quickest way to the graph's outputs, for scoring in bulk."""
         from geardiag.inference.graph import Graph  # ONNX Runtime is slow to import.
 
-        return Graph(fitted.graph, fitted.segments)
+        return Graph(fitted.graph)

@@ -29,23 +29,34 @@ class ScaledNetwork(nn.Module):
 
     mean: Tensor
     deviation: Tensor
+    mixing: Tensor  # Only for relative inputs, where `deviation` is each signal's within a cycle
 
-    def __init__(self, recipe: Network, data: TrainingData) -> None:
+    def __init__(self, recipe: Network, data: TrainingData, scaling: Mapping[str, np.ndarray] | None = None) -> None:
         super().__init__()
-        _, channels, length = data.train.signals.shape
-        outputs = sum(target.width for target in data.targets)
-        self.network: Any = _build(recipe, channels, length, outputs)
-        for name, values in zip(("mean", "deviation"), data.scaling, strict=True):
-            self.register_buffer(name, torch.tensor(values, dtype=torch.float32)[:, None])
+        self.is_relative, scaling = recipe.inputs == "relative", scaling or _scaling(recipe, data)
+        channels = len(scaling["deviation"]) * (2 if self.is_relative else 1)
+        self.network: Any = _build(recipe, channels, data.window.length, sum(target.width for target in data.targets))
+        for name, values in scaling.items():
+            self.register_buffer(name, torch.tensor(values, dtype=torch.float32))
 
     @classmethod
     def restore(cls, recipe: Network, data: TrainingData, weights: Mapping[str, np.ndarray]) -> Self:
-        model = cls(recipe, data)
+        model = cls(recipe, data, {name: values for name, values in weights.items() if "." not in name})
         model.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
         return model.eval()
 
     def scale(self, signals: Tensor) -> Tensor:
-        return ((signals - self.mean) / self.deviation).clamp(-LARGEST_DEVIATION, LARGEST_DEVIATION)
+        """Standardised channels, or else each derived signal's movement about its own level, and then that level.
+
+        Where levels differ between units or operating points, they dwarf the movement that tells a fault.
+        """
+        if self.is_relative:
+            derived = self.mixing @ (signals - self.mean)
+            level = derived.mean(dim=2, keepdim=True)
+            scaled = torch.cat([(derived - level) / self.deviation, level.expand_as(derived)], dim=1)
+        else:
+            scaled = (signals - self.mean) / self.deviation
+        return scaled.clamp(-LARGEST_DEVIATION, LARGEST_DEVIATION)
 
     def forward(self, signals: Tensor) -> Tensor:
         return self.network(self.scale(signals))
@@ -54,6 +65,13 @@ class ScaledNetwork(nn.Module):
     def predict(self, signals: np.ndarray) -> np.ndarray:
         self.eval()
         return torch.cat([self(batch) for batch in torch.tensor(signals).split(32)]).numpy()
+
+
+def _scaling(recipe: Network, data: TrainingData) -> dict[str, np.ndarray]:
+    if recipe.inputs == "relative":
+        derived = data.derived
+        return {"mean": derived.mean[:, None], "deviation": derived.movement[:, None], "mixing": derived.mixing}
+    return {name: values[:, None] for name, values in zip(("mean", "deviation"), data.scaling, strict=True)}
 
 
 def _build(recipe: Network, channels: int, length: int, outputs: int) -> nn.Module:

@@ -42,7 +42,7 @@ class NetworkKind(Kind):
             "threads": torch.get_num_threads(),
         }
         weights = {name: values.numpy() for name, values in trained.model.state_dict().items()}
-        return Fitted(self._export(trained.model, data.validation.signals[:8]), None, weights, trained.history, facts)
+        return Fitted(self._export(trained.model, data.validation.signals[:8]), weights, trained.history, facts)
 
     @property
     def settings_used(self) -> dict[str, Any]:
@@ -69,7 +69,7 @@ class NetworkKind(Kind):
                     output_names=["outputs"],
                     dynamic_axes={INPUT: {0: "cycles"}, "outputs": {0: "cycles"}},
                 )
-            found, tolerance = Graph(graph.getvalue(), None), 1e-3 * (1 + np.abs(np.nan_to_num(expected)).max())
+            found, tolerance = Graph(graph.getvalue()), 1e-3 * (1 + np.abs(np.nan_to_num(expected)).max())
             for count in (1, len(examples)):
                 np.testing.assert_allclose(found(examples[:count]), expected[:count], atol=tolerance)
         except Exception as error:  # A user's network may hold anything.

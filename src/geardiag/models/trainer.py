@@ -48,17 +48,17 @@ def fit_network(
     checkpoint: Path,
     on_epoch: OnEpoch | None = None,
 ) -> FittedNetwork:
-    """Returns the weights of the epoch with the lowest validation loss, or of the last if nothing validates.
+    """Returns the weights of the epoch with the lowest validation loss, or the last if asked or nothing validates.
 
     `on_epoch` may raise to stop the training. With several devices it must survive pickling.
     """
     keep_freed_memory()
     torch.manual_seed(seed)
     module = DiagnosisModule(recipe, data)
-    journal = _Journal(checkpoint, on_epoch, keep_last=not data.validates)
+    journal = _Journal(checkpoint, on_epoch, keep_last=recipe.keep == "last" or not data.validates)
     trainer = _trainer(recipe, settings, journal)
     try:
-        batches = CycleBatches(data, recipe.batch_size or settings.batch_size, recipe.max_cycles, seed)
+        batches = CycleBatches(data, recipe, recipe.batch_size or settings.batch_size, seed)
         trainer.fit(
             module, datamodule=batches, ckpt_path=checkpoint if checkpoint.exists() else None, weights_only=True
         )
@@ -125,10 +125,10 @@ class _Journal(Checkpoint):
 class CycleBatches(LightningDataModule):
     """Batches that depend only on the seed and the epoch, so that a resumed training repeats an undisturbed one."""
 
-    def __init__(self, data: TrainingData, batch_size: int, max_cycles: int | None, seed: int) -> None:
+    def __init__(self, data: TrainingData, recipe: Network, batch_size: int, seed: int) -> None:
         super().__init__()
         self.data, self.batch_size, self.seed = data, batch_size, seed
-        self.cycles = min(len(data.train), max_cycles or len(data.train))
+        self.cycles = max(min(len(data.train), recipe.max_cycles or len(data.train)), recipe.min_cycles or 0)
 
     def train_dataloader(self) -> "_Epochs":
         return _Epochs(self)
@@ -152,7 +152,8 @@ class _Epochs:
         trainer, data = self._source.trainer, self._source.data
         assert trainer is not None
         key = [self._source.seed, trainer.current_epoch]
-        order = np.random.default_rng(key).permutation(len(data.train))[: self._source.cycles]
+        shuffler, passes = np.random.default_rng(key), math.ceil(self._source.cycles / len(data.train))
+        order = np.concatenate([shuffler.permutation(len(data.train)) for _ in range(passes)])[: self._source.cycles]
         rng = np.random.default_rng([*key, 1 + trainer.global_rank])
         torch.manual_seed(rng.integers(2**31))  # For dropout
         for batch in np.array_split(order, len(self)):

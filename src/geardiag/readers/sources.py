@@ -43,7 +43,7 @@ class Source:
 
 def from_folders(settings: Recordings, findings: Findings) -> tuple[list[Column], list[Source]]:
     """A sheet of one column, made from the subfolders' names, and the files in them."""
-    if len(settings.targets) > 1 or settings.group:
+    if len(settings.targets) > 1 or (settings.group and settings.targets):
         raise InputError("folders give one target and no group. For more, write a label sheet.")
     sources: list[Source] = []
     classes = []

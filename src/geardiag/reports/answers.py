@@ -7,14 +7,17 @@ from geardiag.inference.task import Target
 
 
 def as_text(title: str, result: Mapping[str, Any], targets: Sequence[Target]) -> str:
-    """The status and what to do, then the notes, then each target."""
+    """The status and what to do, then the notes, then each target or else the anomaly score."""
     answers = [f"{name}: {_answer(answer)}" for name, answer in result["targets"].items()]
+    answers = answers or [f"anomaly score: {result['anomaly_score']:.3g}"]
     lead = f"{title}: {result['status'].upper()}. {finding(result, targets)}".rstrip()
     return "\n  ".join([lead, *result["notes"], *answers])
 
 
 def finding(result: Mapping[str, Any], targets: Sequence[Target]) -> str:
     """What a maintainer should make of the answer."""
+    if result["unfamiliar"] and not targets:
+        return "It is unlike the healthy cycles. Check the sensors, then the machine."
     if result["unfamiliar"]:
         return "It is unlike the cycles that the model learned from, so do not rely on its answers. Check the sensors."
     answers = {target: result["targets"][target.name] for target in targets}

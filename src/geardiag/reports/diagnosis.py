@@ -10,7 +10,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from geardiag.files import write_text
-from geardiag.inference.explain import Stretch, driving_stretches
+from geardiag.inference.departures import Stretch
+from geardiag.inference.explain import driving_stretches
 from geardiag.inference.model import Model
 from geardiag.plant.parameters import Plant
 from geardiag.readers.batch import BadFile, Diagnosis, Outcome
@@ -56,7 +57,7 @@ class DiagnosisPage:
             replay = _replay(row["result"], self.plant)
             row["anchor"], row["replayed"] = f"cycle-{number}", bool(replay)
             row["png"] = as_png(_draw(self.model, judged, stretches, replay))
-            row["stretches"] = [_describe(self.model, stretch) for stretch in stretches]
+            row["stretches"] = [self.model.in_words(stretch) for stretch in stretches]
         counts = {status: self._counts[status] for status in BY_URGENCY if self._counts[status]}
         values = {"label": self.label, "manifest": self.model.manifest, "counts": counts, "rows": rows, "cycles": drawn}
         write_text(self.path, render_page("diagnosis.html", **values))
@@ -76,7 +77,8 @@ def _draw(model: Model, signals: np.ndarray, stretches: Sequence[Stretch], repla
     channels, (low, _, high) = model.manifest.channels, model.healthy_band
     figure, axes = grid(len(channels), 1 if len(channels) <= 4 else 2, (10 if len(channels) <= 4 else 5, 2))
     time, time_label = time_axis(max(signals.shape[1], low.shape[1]), model.manifest.rate)
-    knows_healthy = any(target.healthy_class or not target.is_class for target in model.manifest.targets)
+    targets = model.manifest.targets
+    knows_healthy = not targets or any(target.healthy_class or not target.is_class for target in targets)
     band_label = f"{'healthy' if knows_healthy else 'training'} cycles, 5th to 95th percentile"
     for c, (panel, channel) in enumerate(zip(axes, channels, strict=True)):
         panel.fill_between(time[: low.shape[1]], low[c], high[c], color="#9fd3a8", linewidth=0, label=band_label)
@@ -90,11 +92,3 @@ def _draw(model: Model, signals: np.ndarray, stretches: Sequence[Stretch], repla
     axes[-1].set(xlabel=time_label)
     shared_legend(figure, axes[0])
     return figure
-
-
-def _describe(model: Model, stretch: Stretch) -> str:
-    name, rate = model.manifest.channels[stretch.channel].name, model.manifest.rate
-    if rate:
-        end = min(stretch.stop, model.manifest.window.length - 1)
-        return f"{name} from {stretch.start / rate:g} to {end / rate:g} s"
-    return f"{name}, samples {stretch.start + 1} to {stretch.stop}"

@@ -70,6 +70,8 @@ def signatures(table: CycleTable) -> Figure:
 
 
 def _kinds_of_cycle(table: CycleTable) -> dict[str, np.ndarray]:
+    if not table.targets:
+        return {"healthy": np.arange(len(table))}
     first = table.targets[0]
     if first.is_class:
         kinds = {

@@ -8,6 +8,7 @@ from geardiag.evaluation.scores import Share
 
 SET_NAMES = {
     "validation": "Validation",
+    "out_of_fold": "Out of fold",
     "test": "Test",
     "further": "Held-out",
     "folds": "Grouped folds",
@@ -28,12 +29,13 @@ def in_unit(value: float, unit: str | None) -> str:
 
 def summary(results: Results) -> str:
     """How the best model did on the cycles that chose nothing, target by target."""
-    scores = results.models[results.best].final
+    scores, status = results.models[results.best].final, results.models[results.best].status
+    if not results.targets:
+        return on_healthy(status.unfamiliar)
     parts = [f"{name} is right in {with_interval(each.accuracy)}" for name, each in scores.classes.items()]
     for name, each in scores.numbers.items() if not any(target.parts for target in results.targets) else ():
         verdicts = f", and undetermined in {float(each.undetermined):.1%}" if each.undetermined else ""
         parts.append(f"{name} is off by {in_unit(each.error_in_unit, each.unit)} on average{verdicts}")
-    status = results.models[results.best].status
     recorded = results.models[results.best].recorded
     return (
         f"{on_recordings(recorded) + ' ' if recorded else ''}"
@@ -41,6 +43,10 @@ def summary(results: Results) -> str:
         f"It is plainly wrong about {status.wrong.value:.1%} of them, leaves {status.undetermined.value:.1%} "
         f"undetermined, and calls {status.unfamiliar.value:.1%} unfamiliar."
     )
+
+
+def on_healthy(alarms: Share) -> str:
+    return f"Before it learned from the test cycles too, it raised a false alarm in {with_interval(alarms)} of them."
 
 
 def on_recordings(scores: GearScores) -> str:

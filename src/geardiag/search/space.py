@@ -81,8 +81,13 @@ def check_recipes(params: Params, length: int | None) -> None:
     """Refuse by name a model or search space that is impossible. With no length, shapes are not checked."""
     for name, recipe in params.recipes.items():
         try:
+            kind = kind_of(recipe, params.train)
+            if kind.has_targets != (not params.recordings or bool(params.recordings.targets)):
+                raise InputError(
+                    f"{recipe.architecture} needs {'' if kind.has_targets else 'empty '}recordings.targets."
+                )
             with suppress(*(() if length else (NetworkError,))):
-                kind_of(recipe, params.train).resolve(length or ANY_LENGTH)
+                kind.resolve(length or ANY_LENGTH)
         except InputError as error:
             raise InputError(f"{params.place_of(name)}: {error}") from error
     if params.search and length:

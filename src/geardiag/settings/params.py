@@ -55,6 +55,10 @@ class Params(Section):
         datasets = [self.dataset, *(recipe.dataset for recipe in self.recipes.values())]
         if self.recordings and {"A", "B"} & set(datasets):
             raise ValueError("dataset A and B are the simulator's; use `all`, and recordings.channels")
+        if self.simulate and "false_alarms" in self.evaluate.model_fields_set:
+            raise ValueError("evaluate.false_alarms is for recordings")
+        if self.recordings and not self.recordings.targets and (self.evaluate.folds or self.evaluate.leave_out):
+            raise ValueError("evaluate.folds and leave_out need recordings.targets")
         if not self.networks and not self.baselines:
             raise ValueError("networks and baselines are both empty")
         if self.tracking.model and not self.promotion:

@@ -106,6 +106,9 @@ class Network(Recipe):
     schedule: Literal["one_cycle", "linear", "constant"] = "one_cycle"
     optimizer: Literal["adam", "muon"] = "adam"
     batch_size: Annotated[int, Field(ge=2, strict=True)] | None = None  # Instead of train.batch_size
+    min_cycles: Count | None = None  # In an epoch. Fewer are repeated.
+    inputs: Literal["standard", "relative"] = "standard"
+    keep: Literal["best", "last"] = "best"  # Of the epochs
     kernel_size: Kernel | None = None
     dilation_growth: Growth | None = None
     depth: Depth | None = None
@@ -152,6 +155,7 @@ class Evaluate(Section):
     noise_levels: tuple[Share, ...]
     folds: Annotated[int, Field(ge=2, le=100)] | None = None
     leave_out: str | None = None
+    false_alarms: Annotated[float, Field(gt=0, le=0.5)] = 0.02  # Of the detector of recorded cycles
 
 
 class Tracking(Section):
@@ -174,4 +178,5 @@ class Promotion(Section):
     max_missed_faults: Share | None
     max_error: Share | None = None
     max_undetermined: Share | None = 0.5
+    max_false_alarms: Share | None = 0.1  # For a model of healthy cycles alone
     recorded: RecordedFloors = RecordedFloors()

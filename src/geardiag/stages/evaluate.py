@@ -1,4 +1,4 @@
-"""Calibrate, score and package every trained model, and choose the best by validation."""
+"""Calibrate, score and package every trained model, and choose the best."""
 
 import shutil
 

@@ -29,7 +29,11 @@ def run(params: Params) -> None:
         attach_figure(f"confusion_matrix_{name}", png, candidates[name], experiment)
     for name, png in report.overview.items():
         attach_figure(name, png, candidates[results.best], experiment)
-    lines = [f"\nThe best model is {results.best}. {summary(results)}", *results.caveats, "\nNext:"]
+    lines = [
+        f"\nThe {'best ' * bool(results.targets)}model is {results.best}. {summary(results)}",
+        *results.caveats,
+        "\nNext:",
+    ]
     say("\n".join([*lines, *(f"  {command}  # {why}" for command, why in _next_steps(params, experiment).items()), ""]))
 
 

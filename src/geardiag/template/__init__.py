@@ -43,8 +43,10 @@ def project_files(recordings: dict[str, Any] | None = None, gear: dict[str, Any]
     texts[".dvcignore"] += "\n".join(
         ["\n# Of the output folders, DVC sees only what the stages write.", *ignore_rules(), ""]
     )
-    texts["dvc.yaml"] = pipeline(recorded=recordings is not None, search=gear is None, own_gear=gear is not None)
-    texts["params.yaml"] = _environment.get_template("params.yaml.jinja").render(recordings=recordings, gear=gear)
+    unlabelled = recordings is not None and not recordings["targets"]
+    texts["dvc.yaml"] = pipeline(recordings is not None, search=not (gear or unlabelled), own_gear=gear is not None)
+    params = _environment.get_template("params.yaml.jinja")
+    texts["params.yaml"] = params.render(recordings=recordings, gear=gear, unlabelled=unlabelled)
     if recordings is None and gear is None:
         plant = sorted(PACKAGED.glob("*.toml"))
         texts |= {(PLANT / file.name).as_posix(): file.read_text(encoding="utf-8") for file in plant}

@@ -63,7 +63,7 @@ def _train(training: Training, candidate: Candidate, experiment: Experiment, che
     with experiment.running(experiment.resume_or_start(candidate.name, "model", training.fingerprint, tags)) as run:
         run.describe(training.parameters)
         reporter = _EpochReporter(run, Progress(f"{candidate.name}, epoch"), training.parameters.get("epochs", 0))
-        fitted = training.kind.fit(training.data, training.seed, checkpoint, reporter)
+        fitted = training.run(checkpoint, reporter)
         candidate.save(training, fitted, tags, time.perf_counter() - started)
         _complete(run, candidate)
 
