@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -36,7 +37,9 @@ def diagnose(
         from geardiag.api.simulation import current_plant
         from geardiag.reports.diagnosis import DiagnosisPage
 
-        page = DiagnosisPage(report, diagnoser.model, diagnoser.uri, current_plant() if manifest.regime else None)
+        page = DiagnosisPage(report, diagnoser.model, diagnoser.uri, plant=None)
+        with suppress(InputError):  # A fresh clone has no fitted plant, and its page then has no replay.
+            page.plant = current_plant() if manifest.regime else None
     for outcome in diagnoser.outcomes(files):
         if isinstance(outcome, Diagnosis):
             place = {"file": outcome.read.file} | ({"cycle": outcome.read.cycle} if outcome.read.cycle else {})

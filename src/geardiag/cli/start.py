@@ -72,11 +72,12 @@ def simulate(
 
     cycle = simulation.simulate(_magnitudes(fault), regime, seed)
     output.write_bytes(cycle.to_csv(index=False, float_format="%.9g", lineterminator="\n").encode())
-    travels = {"Retraction": cycle.attrs["retraction_time"], "extension": cycle.attrs["extension_time"]}
+    travels = {name: cycle.attrs[f"{name}_time"] for name in ("retraction", "extension")}
+    travels = {name: time for name, time in travels.items() if not math.isnan(time)}
     times = ", ".join(
         f"{name} {f'{time:.2f} s' if math.isfinite(time) else 'not completed'}" for name, time in travels.items()
     )
-    print(f"Wrote {output}. {times}.")
+    print(f"Wrote {output}. {times.capitalize()}.")
 
 
 def _pairs(option: str, values: list[str] | None) -> dict[str, str]:

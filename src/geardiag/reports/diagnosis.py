@@ -48,13 +48,19 @@ class DiagnosisPage:
         self._counts[row["status"]] += 1
         self._rows.append(row)
 
+    @property
+    def _is_models_plant(self) -> bool:
+        """A model may be of another gear than the project at hand. Its sensors' ranges and rate tell."""
+        manifest, plant = self.model.manifest, self.plant
+        return plant is not None and plant.rate == manifest.rate and set(manifest.channels) <= set(plant.channels)
+
     def write(self) -> None:
         rows = sorted(self._rows, key=lambda row: BY_URGENCY.index(row["status"]))
         drawn = [row for row in rows if row["signals"] is not None][:MOST_DRAWN]
         for number, row in enumerate(drawn, start=1):
             judged = self.model.check_signals(row["signals"]).signals
             stretches = driving_stretches(self.model, self.model.frame(judged))
-            replay = _replay(row["result"], self.plant)
+            replay = _replay(row["result"], self.plant) if self._is_models_plant else {}
             row["anchor"], row["replayed"] = f"cycle-{number}", bool(replay)
             row["png"] = as_png(_draw(self.model, judged, stretches, replay))
             row["stretches"] = [self.model.in_words(stretch) for stretch in stretches]
