@@ -30,8 +30,8 @@ def why_no_time(values: Mapping[str, float], retraction: float, extension: float
         cut = deadline(values, stroke)
         if (room := values[cut] - values[stroke.start]) <= needs[stroke]:
             return (
-                f"It needs {needs[stroke]:.3g} s to {VERBS[stroke]}, but {cut} comes {room:.3g} s after "
-                f"{stroke.start}. Raise {cut}."
+                f"It needs {needs[stroke]:.3g} s to {VERBS[stroke]}, but {cut} is {values[cut]:g} s, which is "
+                f"{room:.3g} s after {stroke.start}. Raise {cut}."
             )
     if values["valve.seizure_time"] <= values[strokes_of(values)[-1].start]:
         return f"Its spool seizes at {values['valve.seizure_time']:g} s. Remove valve.seizure_time."
