@@ -42,6 +42,13 @@ def test_a_stroke_ends_where_the_gear_stops_and_not_where_a_weak_pump_has_rechar
     assert found[0] == ("retraction", approx(stopped, abs=0.4))
 
 
+def test_a_chamber_that_is_fed_against_its_lock_has_not_arrived(read, rig):
+    trapping, rng = rig._replace(open_centre=False), np.random.default_rng(0)
+    cycles = [rigs.as_exported(rigs.record(trapping, {"actuator_leak": 0.002}, rng), trapping) for _ in range(3)]
+    found = strokes(read([cycle.drop(columns="Displacement [in]") for cycle in cycles]))
+    assert found == [("retraction", approx(5.3, abs=0.6)), ("extension", approx(15.4, abs=0.6))]
+
+
 def test_a_gear_may_start_held_up_and_extend_first(read):
     rig, rng = rigs.RIGS["freighter"], np.random.default_rng(0)
     recording, *_ = recordings_of(read([rigs.as_exported(rigs.record(rig, {}, rng), rig) for _ in range(3)]))

@@ -102,18 +102,24 @@ def _by_pressures(recording: Recording) -> list[Travel]:
         for start, stop in _runs((shares[FED[stroke]] > HIGH) & (shares[DRAINED[stroke]] < LOW), SHORTEST_HOLD * rate)
     )
     travels: list[Travel] = []
-    for held, _, stroke in holds:
+    released = 0  # Where the hold before this one ended
+    for held, stop, stroke in holds:
         arrival = _recharging_from(shares, stroke, held)
-        if arrival < SHORTEST_TRAVEL * rate:
-            continue
-        fed = shares[FED[stroke], :arrival]
-        level = np.median(fed[-round(2 * SHORTEST_TRAVEL * rate) :])
-        before = (fed < 0.6 * level) | ((shares[DRAINED[stroke], :arrival] > HIGH) & (fed < LOW))
-        departure = np.flatnonzero(before).max(initial=0)
-        is_new = not travels or travels[-1].stroke is not stroke
-        if is_new and departure and arrival - departure > SHORTEST_TRAVEL * rate:
+        departure = _fed_from(shares[FED[stroke], :arrival], round(2 * SHORTEST_TRAVEL * rate))
+        if travels and travels[-1].stroke is stroke:
+            is_firm = np.median((shares[SYSTEM] - shares[FED[stroke]])[held:stop]) < NO_FLOW
+            if is_firm and arrival - released > SHORTEST_TRAVEL * rate:  # What held it before was its lock.
+                travels[-1] = Travel(stroke, travels[-1].arrival, arrival / rate)
+        elif departure and arrival - departure > SHORTEST_TRAVEL * rate:
             travels.append(Travel(stroke, departure / rate, arrival / rate))
+        released = stop
     return travels
+
+
+def _fed_from(fed: np.ndarray, last: int) -> int:
+    """The sample at which a chamber rose to about the level of its last samples, or 0 if it did not."""
+    level = np.median(fed[-last:]) if len(fed) else 0
+    return int(np.flatnonzero(fed < 0.6 * level).max(initial=0)) if level > NO_FLOW else 0
 
 
 def _recharging_from(shares: np.ndarray, stroke: Stroke, held: int) -> int:
