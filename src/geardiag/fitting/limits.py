@@ -36,7 +36,8 @@ def manual_times(timed_gear: Mapping[str, float], drawings: Drawings) -> dict[st
     """Each stroke's time on time. A limit that the user set lies the allowance past it."""
     times = {}
     for target in (f"{stroke.name}_time" for stroke in STROKES):
-        usual, name = timed_gear[f"manual.{target}"], f"manual.{target}"
+        name = f"manual.{target}"
+        usual = round(timed_gear[name], 2)
         allowance = timed_gear["manual.allowance"]
         limit = drawings.limits.get(target, drawings.given.get(name, usual) + allowance)
         if limit <= max(usual, allowance):
