@@ -84,7 +84,8 @@ def _swapped(start: Start) -> Iterator[str]:
     """The two sides differ in area, so that swapping them asks for loads and flows that no gear has."""
     recordings = [cycle.recording.swapping(RIGHT, LEFT) for cycle in start.coarse.fit.problem.cycles]
     other = Start.of(start.drawings, recordings)
-    if all(other.travels.values()) and other.coarse.fit.cost < SWAP_GAIN * start.coarse.fit.cost:
+    is_better = all(other.travels.values()) and other.coarse.fit.cost < SWAP_GAIN * start.coarse.fit.cost
+    if is_better and not any(_wrong_drawings(other.coarse.fit, start.drawings)):  # A wrong bore may suit a swap too.
         yield (
             f"The plant fits far better with {CHANNELS[RIGHT]} and {CHANNELS[LEFT]} swapped. Left is the piston's "
             f"side, which retracts the gear, and right is the rod's. {_how_to_swap(RIGHT, LEFT)}"
