@@ -90,7 +90,8 @@ class FittedPlant:
             name: {"unit": unit, "one_second_limit" if name in DELAYING_FAULTS else "mild": mild, "severe": severe}
             for name, (unit, mild, severe) in unseen_of(self.gear, self._timed).items()
         }
-        regimes = {"field": self._regime("one"), "wear": self._regime("several")}
+        variation = self._variation()
+        regimes = {"field": {"faults": "one", **variation}, "wear": {"faults": "several", **variation}}
         for name, tables in {"faults": ranges, "unseen": unseen, "regimes": regimes}.items():
             write_text(folder / f"{name}.toml", f"# {HEADER}\n\n{tomlkit.dumps(_rounded(tables))}")
         write_text(folder / "gear.toml", self._gear_file())
@@ -121,8 +122,8 @@ class FittedPlant:
             document[section] = table
         return document.as_string()
 
-    def _regime(self, faults: str) -> dict[str, Any]:
-        """It scatters as widely as the packaged `field`, and wider where the recordings do."""
+    def _variation(self) -> dict[str, Any]:
+        """What both regimes share: the scatter of the packaged `field`, and more where the recordings have it."""
         gear, cycles, packaged = self.gear, self.fit.values, packaged_plant()
         field, priors = packaged.regime("field"), self.fit.problem.beliefs.of_cycle
         apart = (*DIAGNOSED_FAULTS.values(), "oil.viscosity", "zero.", "gain.")
@@ -138,7 +139,6 @@ class FittedPlant:
         )
         assert field.viscosity
         return {
-            "faults": faults,
             "other_parts": "healthy",
             "limits": "one_second",
             "as_recorded": True,
