@@ -90,8 +90,7 @@ class Diagnoser:
 
     @property
     def _reader(self) -> CycleReader:
-        manifest = self.model.manifest
-        return CycleReader(manifest.channels, manifest.rate, manifest.rename)
+        return CycleReader.for_model(self.model.manifest, rename={})
 
     def _judge(self, read: Read) -> Outcome:
         if not isinstance(read, ReadCycle):

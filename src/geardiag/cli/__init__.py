@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from geardiag.cli import diagnose, pipeline, registry, start, ui
+from geardiag.cli import diagnose, pipeline, registry, simulate, start, ui
 from geardiag.cli.failures import explain_failure
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ app = typer.Typer(
 )
 for command in (
     start.init,
-    start.simulate,
+    simulate.simulate,
     diagnose.diagnose,
     registry.models,
     registry.promote,

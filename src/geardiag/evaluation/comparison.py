@@ -38,14 +38,14 @@ def compare(params: Params, trained: Sequence[Candidate], packages: Path) -> Res
     splits = Splits.load(SPLITS)
     gear = GearRecordings.load(channels=[])
     caveats = [*(gear.caveats if gear else [SIMULATED] if params.simulate else []), *splits.caveats]
-    rename = source.rename if (source := params.recordings or params.fit) else {}
+    reading = source.carried() if (source := params.recordings or params.fit) else {}
     contest, novelty, progress = _Contest(params, packages), {}, Progress("Scoring", len(candidates))
     for dataset in dict.fromkeys(candidate.record.parameters["dataset"] for candidate in candidates):
         data = TrainingData.load(params, dataset)
         scorer = Scorer(data, ScoringSets.load(data.table, splits), params.evaluate)
         packaged = scorer if data.targets else _with_test_cycles(scorer, splits, params)
         caveats += [] if data.targets else [str(packaged.firmness)]
-        packager = Packager(packaged, splits, rename, caveats)
+        packager = Packager(packaged, splits, reading, caveats)
         novelty[dataset] = scorer.score_novelty()
         for candidate in (each for each in candidates if each.record.parameters["dataset"] == dataset):
             contest.enter(candidate, candidate.fitted(), scorer, packager)

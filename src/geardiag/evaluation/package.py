@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class Packager:
 
     scorer: Scorer
     splits: Splits
-    rename: dict[str, str]
+    reading: dict[str, Any]
     caveats: list[str]
 
     def write(self, architecture: str, graph: bytes, calibration: dict[str, float], folder: Path) -> None:
@@ -31,7 +32,7 @@ class Packager:
         Manifest(
             architecture,
             table.channels,
-            self.rename,
+            self.reading,
             table.rate,
             data.window,
             data.targets,

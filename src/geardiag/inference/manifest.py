@@ -3,13 +3,13 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from .signals import Usual
 from .task import Channel, Target
 from .window import Window
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 # The files of a model's folder
 MANIFEST = "manifest.json"
@@ -29,7 +29,7 @@ class RefusedError(ValueError):
 class Manifest:
     architecture: str
     channels: tuple[Channel, ...]
-    rename: dict[str, str]  # Other names under which files may hold the channels
+    reading: dict[str, Any]  # The settings with which its recordings were read, such as `rename`
     rate: float | None
     window: Window
     targets: tuple[Target, ...]
@@ -52,4 +52,6 @@ class Manifest:
         fields["targets"] = tuple(Target.from_json(target) for target in fields["targets"])
         fields["window"] = Window(**fields["window"])
         fields["usual"] = tuple(Usual(**each) for each in fields.get("usual", ()))
+        if "rename" in fields:  # Before format 4
+            fields["reading"] = {"rename": fields.pop("rename")}
         return cls(**fields)

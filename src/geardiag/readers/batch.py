@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from geardiag.errors import InputError
+from geardiag.inference.manifest import Manifest
 from geardiag.inference.task import Channel
 from geardiag.readers.column import Column, find_column
 from geardiag.readers.findings import Findings
@@ -30,6 +32,9 @@ class ReadCycle:
     cycle: str | None  # Its id in a long table, or its row in the matrices
     signals: np.ndarray  # Float32 (channels, samples)
     sheet_row: Mapping[str, str] = field(default_factory=dict)  # The other cells of the sheet that listed it
+    notes: Sequence[str] = ()  # What was assumed or left out in reading it, as sentences
+    timestamp: datetime | None = None  # Of its first sample, where the file tells
+    start: float | None = None  # Where it is part of a longer log: the seconds from the log's start
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,11 @@ class CycleReader:
     channels: Sequence[Channel]
     rate: float | None
     rename: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def for_model(cls, manifest: Manifest, rename: Mapping[str, str]) -> Self:
+        """The reader of a model's channels, with its settings and these further names."""
+        return cls(manifest.channels, manifest.rate, {**manifest.reading.get("rename", {}), **rename})
 
     def read(self, paths: Sequence[Path]) -> Iterator[Read]:
         """A folder stands for the files under it, and a sheet for those that it lists."""

@@ -1,7 +1,7 @@
 """The `recordings:` and `fit:` blocks: where a user's files are, and what to learn from them."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
@@ -16,14 +16,23 @@ class Number(Section):
     worse: Literal["higher", "lower"] = "higher"
 
 
-class Recordings(Section):
+class Reading(Section):
+    """What overrules the reader's guesses. A model carries these settings, and reads new files with them."""
+
+    rename: dict[str, str] = Field(default={})  # Name in the files: a channel, a label, `time`, `cycle` or `file`
+
+    def carried(self) -> dict[str, Any]:
+        """Those of these settings that were changed, as JSON holds them."""
+        return self.model_dump(mode="json", include=set(Reading.model_fields), exclude_defaults=True)
+
+
+class Recordings(Reading):
     model_config = ConfigDict(coerce_numbers_to_str=True)  # YAML reads the class 100 as a number.
 
     labels: Path  # A label sheet, a long table, or a folder whose subfolders are named by class
     targets: list[str] = Field(default=["condition"])  # With none, a folder stands for all the files in it.
     group: str | None = None
     channels: list[str] | None = Field(default=None, min_length=1)
-    rename: dict[str, str] = Field(default={})  # Name in the files: a channel, a label, `time`, `cycle` or `file`
     rate: float | None = Field(default=None, gt=0)  # Hz
     numbers: dict[str, Number] = Field(default={})
     healthy: dict[str, str] = Field(default={})  # Target: its healthy class
@@ -40,17 +49,16 @@ class Recordings(Section):
         return self
 
 
-class OwnGear(Section):
+class OwnGear(Reading):
     """The `fit:` block: a user's drawings and healthy recordings, to which the plant is fitted."""
 
     drawings: Path
     healthy: Path  # A folder, a sheet that lists files, or a long table
     labelled: Path | None = None  # Recordings with a `condition`, which are only ever scored on
-    rename: dict[str, str] = Field(default={})
     rate: float | None = Field(default=None, gt=0)  # Hz
     held_out: float = Field(default=0.25, gt=0, le=0.5)  # The share of the healthy cycles that the fit never sees
     refine: bool = True  # Without it, the plant is the first guess from the drawings.
 
     def reading(self, place: Path) -> Recordings:
         """The settings with which the recordings in that place are read."""
-        return Recordings(labels=place, targets=[], rename=self.rename, rate=self.rate)
+        return Recordings(labels=place, targets=[], rate=self.rate, **self.carried())

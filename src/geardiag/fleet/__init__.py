@@ -1,0 +1,1 @@
+"""Following each unit's wear over time."""
