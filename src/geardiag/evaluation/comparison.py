@@ -23,6 +23,8 @@ from geardiag.models import kind_of
 from geardiag.models.candidate import Candidate
 from geardiag.models.data import TrainingData
 from geardiag.models.kind import Fitted
+from geardiag.plant.parameters import load_plant
+from geardiag.plant.selector import phases_of
 from geardiag.progress import Progress, say
 from geardiag.settings.layout import SPLITS
 from geardiag.settings.params import Params
@@ -39,13 +41,14 @@ def compare(params: Params, trained: Sequence[Candidate], packages: Path) -> Res
     gear = GearRecordings.load(channels=[])
     caveats = [*(gear.caveats if gear else [SIMULATED] if params.simulate else []), *splits.caveats]
     reading = source.carried() if (source := params.recordings or params.fit) else {}
+    phases = phases_of(load_plant(params.simulate.plant).nominal) if params.simulate else {}
     contest, novelty, progress = _Contest(params, packages), {}, Progress("Scoring", len(candidates))
     for dataset in dict.fromkeys(candidate.record.parameters["dataset"] for candidate in candidates):
         data = TrainingData.load(params, dataset)
         scorer = Scorer(data, ScoringSets.load(data.table, splits), params.evaluate)
         packaged = scorer if data.targets else _with_test_cycles(scorer, splits, params)
         caveats += [] if data.targets else [str(packaged.firmness)]
-        packager = Packager(packaged, splits, reading, caveats)
+        packager = Packager(packaged, splits, reading, caveats, phases)
         novelty[dataset] = scorer.score_novelty()
         for candidate in (each for each in candidates if each.record.parameters["dataset"] == dataset):
             contest.enter(candidate, candidate.fitted(), scorer, packager)

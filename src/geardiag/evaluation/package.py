@@ -10,7 +10,8 @@ import numpy as np
 from geardiag.cycles.splits import Splits
 from geardiag.evaluation.scoring import Scorer
 from geardiag.files import write_text
-from geardiag.inference.manifest import GRAPH, HEALTHY_BAND, LEARNED_FROM, NOVELTY, SPLITS, Manifest
+from geardiag.inference.manifest import GRAPH, HEALTHY_BAND, LEARNED_FROM, NOVELTY, SHAPES, SPLITS, Manifest
+from geardiag.inference.shapes import Shapes
 from geardiag.models.data import TrainingData
 
 HEALTHY_WEAR = 0.5  # Of a number's limit, or of its span if it has none
@@ -25,6 +26,7 @@ class Packager:
     splits: Splits
     reading: dict[str, Any]
     caveats: list[str]
+    phases: dict[str, float]
 
     def write(self, architecture: str, graph: bytes, calibration: dict[str, float], folder: Path) -> None:
         data, table = self.scorer.data, self.scorer.data.table
@@ -40,10 +42,12 @@ class Packager:
             table.regime,
             self.caveats,
             self.scorer.usual,
+            phases=self.phases,
         ).save(folder)
         (folder / GRAPH).write_bytes(graph)
         self.scorer.novelty.save(folder / NOVELTY)
         np.save(folder / HEALTHY_BAND, self._band)
+        self._shapes.save(folder / SHAPES)
         write_text(folder / LEARNED_FROM, "\n".join(sorted(self._learned_from)))
         if not table.regime:  # The splits of recordings have a history, which a rebuild needs.
             replace(self.splits, frozen=True).save(folder / SPLITS)
@@ -51,6 +55,12 @@ class Packager:
     @cached_property
     def _band(self) -> np.ndarray:
         return healthy_band(self.scorer.familiar)
+
+    @cached_property
+    def _shapes(self) -> Shapes:
+        data = self.scorer.familiar
+        lengths = data.table.rows["samples"].to_numpy()[data.train_positions]
+        return Shapes.of(data.train.signals[:, : len(data.table.channels)], lengths)
 
     @cached_property
     def _learned_from(self) -> set[str]:

@@ -1,7 +1,7 @@
 """All that a model knows besides its weights."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,9 +16,10 @@ MANIFEST = "manifest.json"
 GRAPH = "model.onnx"
 NOVELTY = "novelty.npz"
 HEALTHY_BAND = "healthy_band.npy"
+SHAPES = "shapes.npz"
 LEARNED_FROM = "learned_from.txt"
 SPLITS = "splits.json"
-PACKAGE_FILES = (MANIFEST, GRAPH, NOVELTY, HEALTHY_BAND, LEARNED_FROM, SPLITS)
+PACKAGE_FILES = (MANIFEST, GRAPH, NOVELTY, HEALTHY_BAND, SHAPES, LEARNED_FROM, SPLITS)
 
 
 class RefusedError(ValueError):
@@ -38,6 +39,9 @@ class Manifest:
     caveats: list[str]
     usual: tuple[Usual, ...] = ()  # By channel. Models of format 1 have none, and check nothing.
     segments: int | None = None  # Before format 3: of the statistics that the graph reads, if not the signals
+    phases: dict[str, float] = field(
+        default_factory=dict
+    )  # Of a gear's cycle, in words: the second at which each starts
     format: int = FORMAT_VERSION
 
     def save(self, folder: Path) -> None:

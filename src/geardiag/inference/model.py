@@ -10,8 +10,10 @@ import numpy as np
 from .answers import Answers, decode, statuses
 from .departures import Stretch
 from .graph import Graph
-from .manifest import GRAPH, HEALTHY_BAND, LEARNED_FROM, NOVELTY, Manifest, RefusedError
+from .logs import Piece, cut_log
+from .manifest import GRAPH, HEALTHY_BAND, LEARNED_FROM, NOVELTY, SHAPES, Manifest, RefusedError
 from .novelty import load_detector
+from .shapes import Shapes
 from .signals import Checked, check_signals
 
 LARGEST_VALUE = 1e15  # Its square still fits a float32.
@@ -29,6 +31,7 @@ class Model:
         self.learned_from = set((folder / LEARNED_FROM).read_text().split())
         # The 5th, 50th and 95th percentile of its healthy training cycles, as (3, channels, samples)
         self.healthy_band: np.ndarray = np.load(folder / HEALTHY_BAND)
+        self._shapes = Shapes.load(folder / SHAPES) if self.manifest.format >= 4 else None
 
     def stack(self, columns: Mapping[str, Any]) -> np.ndarray:
         """One cycle from a sequence of numbers for each channel, whose names may be in any case."""
@@ -55,6 +58,18 @@ class Model:
         for channel, sample in np.argwhere(~(np.abs(cycle) < LARGEST_VALUE))[:1]:
             value = "NaN" if np.isnan(cycle[channel, sample]) else f"{cycle[channel, sample]:g}"
             raise RefusedError(f"{channels[channel].name} is {value} at sample {sample + 1}.")
+
+    def cut(self, recording: np.ndarray) -> list[Piece] | None:
+        """The cycles and other activity in a (channels, samples) log, or None if it is to be judged as one cycle."""
+        window, samples = self.manifest.window, recording.shape[1]
+        if samples <= window.longest and not window.outlasts(samples):
+            return None
+        # Before format 4 a model kept no cycle but the median healthy one.
+        shapes = self._shapes or Shapes.of(self.healthy_band[1:2, : len(recording)], np.array([window.length]))
+        pieces = cut_log(recording, shapes, window)
+        if samples <= window.longest and not (pieces and all(piece.is_cycle for piece in pieces)):
+            return None  # One cycle that ran far too long
+        return pieces
 
     def check_signals(self, cycle: np.ndarray) -> Checked:
         return check_signals(cycle, self.manifest.usual, self.manifest.channels, self.manifest.rate)

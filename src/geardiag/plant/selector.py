@@ -43,6 +43,16 @@ def deadline(values: Mapping[str, float], stroke: Stroke) -> str:
     return dict(pairwise(in_order(values)))[stroke.start]
 
 
+def phases_of(values: Mapping[str, float]) -> dict[str, float]:
+    """The phases of a healthy cycle, as a sentence would name them, and the second at which each starts."""
+    phases = {"before the first command": 0.0}
+    for stroke in strokes_of(values):
+        arrival = min(values[stroke.start] + values[f"manual.{stroke.name}_time"], values[deadline(values, stroke)])
+        phases[f"during {stroke.name}"] = values[stroke.start]
+        phases[f"when the gear should be {'up' if stroke is RETRACTION else 'down'}"] = arrival
+    return phases
+
+
 def in_neutral_at(values: Mapping[str, float], times: np.ndarray) -> np.ndarray:
     """For each time, whether the selector has come back to neutral from a stroke."""
     starts = {stroke.start for stroke in STROKES}

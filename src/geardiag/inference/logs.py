@@ -1,0 +1,200 @@
+"""Find the cycles in a log that runs on, and whatever else moves in it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from .shapes import Shapes, in_blocks
+from .window import Window
+
+LEAST_MATCH, CLOSE_MATCH = 0.5, 0.85  # Of the typical one
+LEAST_TYPICAL_MATCH = 0.3  # Below it, cycles have no shape to look for.
+TRIES_A_BLOCK = 4
+WINDOWS_AT_ONCE = 4096
+REACH = 1 / 12  # Of a cycle: how far its start may lie from where its outline matches best
+MOST_STARTS = 1024  # That are tried within that reach
+RIVAL_MATCH = 0.1  # A start competes if it matches within this much of the best.
+OPENING_WEIGHT, SEAM_WEIGHT = 1.5, 3  # Against the outline, whose timing scatters from cycle to cycle
+LEAST_MISMATCH, LEAST_OPENING_ERROR = 0.05, 1e-4  # Anything less is as good.
+LEAST_MOVE = 0.1  # Of a channel's range
+NOISE_MARGIN = 8  # Times the median step
+QUICK = 1 / 8  # Of a cycle. What moves more slowly is drift.
+EDGE = 1 / 32  # Of a cycle. What moves so near it is its own.
+FULL_SPELL = 0.9  # Of the time for which a typical cycle moves
+
+
+class Piece(NamedTuple):
+    """Some samples of a log."""
+
+    start: int
+    stop: int
+    is_cycle: bool  # Or else activity that is no whole cycle
+
+
+def cut_log(log: np.ndarray, shapes: Shapes, window: Window) -> list[Piece]:
+    """The cycles and the other activity in (channels, samples), in order. All the rest is idle."""
+    if shapes.typical_match < LEAST_TYPICAL_MATCH:
+        edges = [*range(0, log.shape[1], int(np.median(shapes.lengths))), log.shape[1]]
+        return [Piece(start, stop, stop - start >= window.shortest) for start, stop in pairwise(edges)]
+    # A sentinel such as 9999 would outweigh a whole cycle.
+    bounds = shapes.lowest - shapes.span / 2, shapes.highest + shapes.span / 2
+    search = _Search(np.nan_to_num(log).clip(*(each[:, None] for each in bounds)), shapes, window)
+    cycles = search.whole(filter(search.is_convincing, map(search.place, search.best_matches())))
+    activity = list(search.activity(cycles))
+    if strange := [search.place(near) for near in search.starts_by_duration(activity)]:
+        cycles = search.whole([*cycles, *strange])
+        activity = list(search.activity(cycles))
+    return sorted([*cycles, *activity])
+
+
+@dataclass
+class _Search:
+    """A start may lie a little outside the log, so that a cycle that the log cuts off is seen as such."""
+
+    log: np.ndarray
+    shapes: Shapes
+    window: Window
+
+    def best_matches(self) -> Iterator[int]:
+        """The starts at which an outline matches well, and no better match overlaps."""
+        shapes = self.shapes
+        starts = np.arange(-2 * self._reach, self.log.shape[1], max(1, shapes.block // TRIES_A_BLOCK))
+        chunks = np.array_split(starts + self._margin, 1 + len(starts) // WINDOWS_AT_ONCE)
+        by_chunk = (shapes.matches(self._outlines[chunk]) for chunk in chunks)
+        matches, nearest = np.hstack([(each.max(axis=1), each.argmax(axis=1)) for each in by_chunk])
+        good = np.flatnonzero(matches > LEAST_MATCH * shapes.typical_match)
+        taken = np.zeros(self._padded.shape[1], bool)
+        for n in good[np.argsort(-matches[good])]:
+            start, length = starts[n] + self._margin, shapes.lengths[int(nearest[n])]
+            core = slice(start + int(REACH * length), start + length - int(REACH * length))
+            if not taken[core].any():
+                taken[core] = True
+                yield int(starts[n])
+
+    def starts_by_duration(self, activity: Sequence[Piece]) -> list[int]:
+        """The starts of cycles like none that the model knows: activity that lasts just as a cycle's does."""
+        onset, duration = self._usual_spell
+        return [
+            max(piece.start - onset, -2 * self._reach)
+            for piece in activity
+            if FULL_SPELL * duration <= piece.stop - piece.start <= self.window.length + self._reach
+        ]
+
+    def is_convincing(self, piece: Piece) -> bool:
+        """Whether it matches closely, or else moves for as long as a cycle does. Part of a cycle does neither."""
+        outline = self._outlines[piece.start + self._margin]
+        if self.shapes.matches(outline[None]).max() >= CLOSE_MATCH * self.shapes.typical_match:
+            return True
+        return self._spell_of(outline)[1] >= FULL_SPELL * self._usual_spell[1]
+
+    def place(self, near: int) -> Piece:
+        """The likeliest cycle within reach of that start, by its outline, its opening and the seams at its ends."""
+        offsets = np.arange(-self._reach, self._reach + 1, 1 + 2 * self._reach // MOST_STARTS)
+        starts = near + self._margin + offsets
+        stops = starts[:, None] + self.shapes.lengths
+        matches = self.shapes.matches(self._outlines[starts]).clip(max=1)
+        mismatch = np.where(matches < matches.max() - RIVAL_MATCH, np.inf, np.log(1 - matches + LEAST_MISMATCH))
+        opening = np.log(self.shapes.opening_errors(self._openings[starts]) + LEAST_OPENING_ERROR)
+        cost = mismatch + OPENING_WEIGHT * opening - SEAM_WEIGHT * (self._seams[starts, None] + self._seams[stops])
+        start, outline = np.unravel_index(cost.argmin(), cost.shape)
+        return Piece(int(starts[start]) - self._margin, int(stops[start, outline]) - self._margin, True)
+
+    def whole(self, found: Iterable[Piece]) -> list[Piece]:
+        """In order, those that are long enough when cut short by the log's ends and by the next cycle."""
+        cycles, end = [], self.log.shape[1]
+        for piece in sorted(found, reverse=True):
+            start, stop = max(piece.start, 0), min(piece.stop, end)
+            if stop - start >= self.window.shortest:
+                cycles.append(Piece(start, stop, True))
+                end = start
+        return cycles[::-1]
+
+    def activity(self, cycles: Sequence[Piece]) -> Iterator[Piece]:
+        """What moves between the cycles, other than to settle from the end of one to the start of the next."""
+        log, block, edge = self.log, self.shapes.block, int(EDGE * self.window.length)
+        usual_start, usual_end = (np.median(self.shapes.outlines[:, :, at], axis=0) for at in (0, -1))
+        for before, after in pairwise([None, *cycles, None]):
+            start, stop = before.stop + edge if before else 0, after.start - edge if after else log.shape[1]
+            levels = in_blocks(log[:, start : max(start, stop)], block)
+            origin = np.median(log[:, before.stop - block : before.stop], axis=1) if before else usual_end
+            goal = log[:, after.start] if after else usual_start
+            for first, last in self._spells(levels):
+                if not self._settles(levels[:, max(first - self._lag, 0) : last + self._lag], origin, goal):
+                    yield Piece(start + first * block, start + last * block, False)
+
+    def _spells(self, levels: np.ndarray) -> list[tuple[int, int]]:
+        """The first block of each spell of movement and the one after its last. Half a cycle of calm ends a spell."""
+        if not levels.size:
+            return []
+        padded, lag = np.pad(levels, ((0, 0), (self._lag, self._lag)), mode="edge"), self._lag
+        moved = np.flatnonzero((np.abs(padded[:, lag:] - padded[:, :-lag]) > self._least_move).any(axis=0))
+        spells = np.split(moved, np.flatnonzero(np.diff(moved) > self.shapes.outlines.shape[2] / 2 - lag) + 1)
+        ends = (sorted([int(spell[0]) - 1, int(spell[-1]) - lag + 2]) for spell in spells if len(spell))
+        return [(max(first, 0), min(last, levels.shape[1])) for first, last in ends]
+
+    def _spell_of(self, outline: np.ndarray) -> tuple[int, int]:
+        """The samples before a cycle first moves, and from then until it last does."""
+        spells = self._spells(outline) or [(0, outline.shape[1])]
+        return self.shapes.block * spells[0][0], self.shapes.block * (spells[-1][1] - spells[0][0])
+
+    @cached_property
+    def _usual_spell(self) -> tuple[int, int]:
+        return tuple(np.median([self._spell_of(each) for each in self.shapes.outlines[:32]], axis=0).astype(int))
+
+    def _settles(self, levels: np.ndarray, origin: np.ndarray, goal: np.ndarray) -> bool:
+        """Whether each channel stays still, or only moves on from its `origin` towards its `goal`."""
+        way = np.where(goal < origin, -1, 1)[:, None]
+        steadily = np.maximum.accumulate(way * levels, axis=1).clip(way * origin[:, None], way * goal[:, None])
+        is_still = np.ptp(levels, axis=1, keepdims=True) <= self._least_move
+        return bool((is_still | (np.abs(way * levels - steadily) <= self._least_move)).all())
+
+    @cached_property
+    def _least_move(self) -> np.ndarray:
+        return self._least_change(in_blocks(self.log, self.shapes.block))
+
+    @cached_property
+    def _seams(self) -> np.ndarray:
+        """By sample, 1 if a channel jumps to it as where a logger paused, and else 0."""
+        steps = np.abs(np.diff(self._padded, prepend=self._padded[:, :1]))
+        return (steps > self._least_change(self.log)).any(axis=0).astype(np.float32)
+
+    def _least_change(self, values: np.ndarray) -> np.ndarray:
+        """As (channels, 1), the change in these values that is neither slight nor noise."""
+        noise = np.median(np.abs(np.diff(values)), axis=1)
+        return np.maximum(LEAST_MOVE * self.shapes.span, NOISE_MARGIN * noise)[:, None]
+
+    @property
+    def _lag(self) -> int:
+        return max(1, int(QUICK * self.shapes.outlines.shape[2]))
+
+    @property
+    def _reach(self) -> int:
+        return 1 + int(REACH * self.window.length)
+
+    @property
+    def _margin(self) -> int:
+        """The samples by which the padded log, and all that is made of it, starts before the log itself."""
+        return 3 * self._reach
+
+    @cached_property
+    def _padded(self) -> np.ndarray:
+        return np.pad(self.log, ((0, 0), (self._margin, self.window.length + self._margin)), mode="edge")
+
+    @cached_property
+    def _outlines(self) -> np.ndarray:
+        return self._blocks_from_each_start(self.shapes.block, self.shapes.outlines.shape[2])
+
+    @cached_property
+    def _openings(self) -> np.ndarray:
+        return self._blocks_from_each_start(self.shapes.opening_block, self.shapes.openings.shape[2])
+
+    def _blocks_from_each_start(self, size: int, count: int) -> np.ndarray:
+        """A view of (starts, channels, blocks)."""
+        sums = np.pad(self._padded.cumsum(axis=1, dtype=np.float64), ((0, 0), (1, 0)))
+        means = ((sums[:, size:] - sums[:, :-size]) / size).astype(np.float32)
+        return sliding_window_view(means, (count - 1) * size + 1, axis=1)[:, :, ::size].swapaxes(0, 1)
