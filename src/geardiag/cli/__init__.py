@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from geardiag.cli import diagnose, pipeline, registry, simulate, start, ui
+from geardiag.cli import diagnose, inspect, pipeline, registry, simulate, start, ui
 from geardiag.cli.failures import explain_failure
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 for command in (
     start.init,
+    inspect.inspect,
     simulate.simulate,
     diagnose.diagnose,
     registry.models,

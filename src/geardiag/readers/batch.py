@@ -42,10 +42,11 @@ class _Unread:
     file: str
     message: str  # The cause, without the file's name
     cycle: str | None = None
+    start: float | None = None
 
     @property
     def title(self) -> str:
-        return _title(self.file, self.cycle)
+        return _title(self.file, self.cycle, self.start)
 
 
 class BadFile(_Unread):
@@ -63,7 +64,7 @@ class Diagnosis:
 
     @property
     def title(self) -> str:
-        return _title(self.read.file, self.read.cycle)
+        return _title(self.read.file, self.read.cycle, self.read.start)
 
 
 Read = ReadCycle | BadFile | SkippedFile
@@ -197,8 +198,8 @@ class CycleReader:
                 yield ReadCycle(str(place), str(position + 1), cycle)
 
 
-def _title(file: str, cycle: str | None) -> str:
-    return f"{file}, cycle {cycle}" if cycle else file
+def _title(file: str, cycle: str | None, start: float | None) -> str:
+    return f"{file}, cycle {cycle}" if cycle else file if start is None else f"{file}, at {start:.1f} s"
 
 
 def _one_for_each(channels: Sequence[Channel], found: Sequence[Matrix]) -> list[Matrix]:

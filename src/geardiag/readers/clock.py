@@ -1,8 +1,10 @@
 """Time in a recording: seconds, timestamps or a sample index."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from geardiag.errors import InputError
 from geardiag.readers.column import Column, find_column
 from geardiag.readers.header import UNNAMED
 from geardiag.readers.names import key
+from geardiag.readers.numerals import MISSING
 from geardiag.readers.units import SECONDS, split_suffix
 
 TIME_NAMES = ["time", "elapsedtime", "elapsed", "seconds", "reltime", "tout", "xvalue", "timestamp", "datetime"]
@@ -17,12 +20,69 @@ INDEX_NAMES = ["sample", "sampleindex", "sampleno", "samplenumber", "index", "id
 GAP_STEPS = 5  # A steady clock that jumps by more steps than this has lost data.
 EPOCH_UNITS = {1e17: "ns", 1e14: "us", 1e11: "ms"}  # Times since 1970 give their unit away by their size.
 WITH_SECONDS = r"(\d:\d\d):([0-5]\d(?:\.\d+)?)"
+NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
+MONTHS = {"mär": "mar", "mrz": "mar", "mai": "may", "okt": "oct", "dez": "dec"}  # Where German differs
+EXCEL_ZERO = datetime(1899, 12, 30)
 
 
 @dataclass(frozen=True)
 class Clock:
     times: np.ndarray  # From the first sample
     in_seconds: bool  # Otherwise in samples
+
+
+def parse_dates(texts: Sequence[str]) -> list[datetime | None]:
+    """Dates as people write them, and None for blanks. One with a time zone comes in UTC, without the zone.
+
+    Whether the day or the month comes first is decided over all the texts. An InputError says where that cannot
+    be told, or names a text that is no date.
+    """
+    first, *others = _readings_of_dates(texts)
+    if others and (text := next((t for t, a, b in zip(texts, first, others[0], strict=True) if a != b), None)):
+        raise InputError(f"{text!r} may have the day or the month first. Write dates as 2026-03-31.")
+    return first
+
+
+def _readings_of_dates(texts: Sequence[str]) -> list[list[datetime | None]]:
+    """The dates with the day first and with the month first, as far as each order fits them all."""
+    parts = [match.groups() for match in map(NUMERIC_DATE.search, texts) if match]
+    orders = [day_first for day_first in (True, False) if all(int(part[2 * day_first]) <= 12 for part in parts)]
+    if not orders:
+        odd = [next(part for part in parts if int(part[i]) > 12) for i in (0, 2)]
+        day, month = (mark.join([a, b, year]) for a, mark, b, year in odd)
+        raise InputError(f"{day} cannot have the month first, and {month} not the day. Write dates as 2026-03-31.")
+    if all(mark == "." for _, mark, _, _ in parts):  # Nobody who writes points puts the month first.
+        orders = orders[:1]
+    readings = [{text: _date(text.strip(), day_first) for text in dict.fromkeys(texts)} for day_first in orders]
+    return [[dates[text] for text in texts] for dates in readings]
+
+
+def _date(text: str, day_first: bool) -> datetime | None:
+    from dateutil import parser
+
+    if text.casefold() in MISSING:
+        return None
+    if re.fullmatch(r"[2-7]\d{4}([.,]\d+)?", text):  # A spreadsheet's day number
+        return EXCEL_ZERO + timedelta(seconds=round(86400 * float(text.replace(",", "."))))
+
+    def as_iso(match: re.Match[str]) -> str:
+        day, month = (match[1], match[3]) if day_first else (match[3], match[1])
+        return f"{match[4] if len(match[4]) == 4 else datetime.strptime(match[4], '%y').year}-{month}-{day} "
+
+    plain = re.sub(r"(?i)\b(jan|feb|m[aä]r|mrz|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])[a-z]*", _month, text)
+    plain = NUMERIC_DATE.sub(as_iso, plain).replace("_", " ")
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Of zones such as CET, which are left as local time
+            date, other = (parser.parse(plain, default=datetime(year, year % 10, year % 10)) for year in (2001, 2003))
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"{text!r} is not a date. Write dates as 2026-03-31.") from error
+    if date != other:
+        raise InputError(f"{text!r} lacks its day, month or year. Write dates as 2026-03-31.")
+    return date.astimezone(UTC).replace(tzinfo=None) if date.tzinfo else date
+
+
+def _month(match: re.Match[str]) -> str:
+    return MONTHS.get(match[1].lower(), match[1])
 
 
 def clock_columns(columns: Sequence[Column]) -> list[Column]:
