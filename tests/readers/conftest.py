@@ -4,6 +4,7 @@ import pytest
 
 from geardiag.inference.task import Channel
 from geardiag.readers.batch import BadFile, CycleReader, ReadCycle
+from geardiag.settings.recordings import Reading
 
 
 @pytest.fixture
@@ -38,7 +39,7 @@ def signals_of():
 def outcome(tmp_path, channels):
     """Reads a table, text or file that holds one cycle."""
 
-    def read(content, rate=100, rename=None):
+    def read(content, rate=100, **settings):
         path = tmp_path / "cycle.csv"
         if isinstance(content, pd.DataFrame):
             content.to_csv(path, index=False)
@@ -46,7 +47,7 @@ def outcome(tmp_path, channels):
             path.write_bytes(content.encode() if isinstance(content, str) else content)
         else:
             path = content
-        (result,) = CycleReader(channels, rate, rename or {}).read([path])
+        (result,) = CycleReader(channels, rate, Reading(**settings)).read([path])
         return result
 
     return read

@@ -1,14 +1,131 @@
-"""`geardiag inspect`."""
+"""`geardiag inspect`, and the options that overrule what it shows."""
 
+from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
+from geardiag.cli.options import parse_pairs
+from geardiag.errors import InputError
 
-def inspect(file: Annotated[Path, typer.Argument(metavar="FILE")]) -> None:
-    """Show what the reader makes of a file: its columns and their units."""
+if TYPE_CHECKING:
+    from geardiag.settings.recordings import Reading
+
+Settings = TypeVar("Settings")
+
+Rename = Annotated[list[str] | None, typer.Option(metavar="OLD=NEW", help="Another name for a column in the files.")]
+HeaderRow = Annotated[int | None, typer.Option(metavar="ROW", help="The row of the names; 0 for none.")]
+Units = Annotated[list[str] | None, typer.Option(metavar="COLUMN=UNIT", help="A column's unit, whatever is stated.")]
+Clock = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column that tells time, or none.")]
+FileRate = Annotated[float | None, typer.Option(metavar="HZ", help="The rate at which the rows were sampled.")]
+Hold = Annotated[bool | None, typer.Option(help="Whether rows are logged only on change.", show_default=False)]
+TableName = Annotated[str | None, typer.Option(metavar="NAME", help="The worksheet, group or struct to read.")]
+
+
+def inspect(
+    file: Annotated[Path, typer.Argument(metavar="FILE")],
+    rename: Rename = None,
+    header: HeaderRow = None,
+    unit: Units = None,
+    clock: Clock = None,
+    file_rate: FileRate = None,
+    hold: Hold = None,
+    table: TableName = None,
+) -> None:
+    """Show what the reader makes of a file: header, channels, units, clock, rate, cycles, and what it left out."""
+    try:
+        _show(file, reading_from(rename, header, unit, clock, file_rate, hold, table))
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from error
+
+
+def reading_from(
+    rename: list[str] | None,
+    header: int | None,
+    unit: list[str] | None,
+    clock: str | None,
+    file_rate: float | None,
+    hold: bool | None,
+    table: str | None,
+) -> "Reading":
+    """The settings that these options stand for."""
+    from geardiag.settings.recordings import Reading
+
+    pairs = {"rename": parse_pairs("--rename", rename), "units": parse_pairs("--unit", unit)}
+    return checked(Reading, **pairs, header=header, clock=clock, file_rate=file_rate, hold=hold, table=table)
+
+
+def checked(kind: type[Settings], **values: Any) -> Settings:
+    """Settings from options, or an InputError that says what is wrong with them."""
+    from pydantic import ValidationError
+
+    from geardiag.settings.section import describe_problems
+
+    try:
+        return kind(**values)
+    except ValidationError as error:
+        raise InputError(describe_problems(error)[0].removeprefix("the file: ")) from error
+
+
+def _show(file: Path, reading: "Reading") -> None:
+    import numpy as np
+
+    from geardiag.inference.task import Channel
     from geardiag.progress import print_table
-    from geardiag.readers.formats import read_columns
+    from geardiag.readers.column import find_column
+    from geardiag.readers.formats import read_table
+    from geardiag.readers.names import FILE_NAMES, listed
+    from geardiag.readers.recording import split_cycles
 
-    print_table(["Column", "Unit"], [[column.name, column.unit or ""] for column in read_columns(file, {})])
+    recordings = split_cycles(read_table(file, reading), reading)
+    first, table = recordings[0], recordings[0].table
+    print(f"Header: {table.header}")
+    reasons = {column: first.why_no_signal(column) for column in table.columns}
+    if files := find_column(table.columns, *FILE_NAMES) if not first.clocks.columns else None:
+        print(f"It is a sheet that lists {len(files):,} files. Its columns are {listed(c.header for c in reasons)}.")
+        return
+    signals = [column for column, why in reasons.items() if not why]
+    clocks = dict(zip(signals, first.clocks.of(signals), strict=True)) if signals else {}
+    rows = [
+        [
+            c.name,
+            c.unit or "not stated",
+            f"{np.nanmin(c.numbers):.4g} to {np.nanmax(c.numbers):.4g}" if np.isfinite(c.numbers).any() else "",
+            clocks[c].description,
+        ]
+        for c in signals[:50]
+    ]
+    print_table(
+        ["Channel", "Unit", "Range", "Clock"], rows + [[f"and {len(signals) - 50:,} more"]] * (len(signals) > 50)
+    )
+    used = {clock.column for clock in clocks.values()}
+    left_out = {
+        c.name: "a clock that no channel follows" if why == "time" else why
+        for c, why in reasons.items()
+        if why and c not in used
+    }
+    for name, why in (left_out | table.left_out).items():
+        print(f"Left out {name}: {why}")
+    if not signals:
+        raise InputError("no column holds a signal.")
+    stretches, problems = [], []
+    for recording in recordings:
+        try:
+            stretches += recording.stretches([Channel(column.name) for column in signals], None, longest_cycle=0)
+        except InputError as error:
+            problems.append(f"cycle {recording.cycle}, {error}" if recording.cycle else str(error))
+    if stretches:
+        rates = Counter(
+            f"{each.rate:g} Hz" if each.rate else "not told, so taken to be the model's" for each in stretches
+        )
+        shortest, longest = (end(each.signals.shape[1] for each in stretches) for end in (min, max))
+        length = f"{longest:,}" if shortest == longest else f"{shortest:,} to {longest:,}"
+        kind = "Cycles" if first.cycle or len(stretches) == 1 else "Stretches between gaps"
+        print(f"Rate: {listed(rates, 5)}\n{kind}: {len(stretches):,} of {length} samples")
+        if stretches[0].timestamp:
+            print(f"Start: {stretches[0].timestamp.isoformat(' ')}")
+        for note in list(dict.fromkeys(note for each in stretches for note in each.notes))[:20]:
+            print(f"Note: {note}.")
+    if problems:
+        raise InputError(listed(problems, 3))

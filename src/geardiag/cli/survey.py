@@ -1,53 +1,68 @@
 """What `geardiag init` finds in a user's recordings, before it writes anything."""
 
+import shlex
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from geardiag.cycles.recorded import Ingested, ingest, targets_like_numbers
+from geardiag.cli.inspect import checked
+from geardiag.cycles.collect import sample_of
+from geardiag.cycles.layouts import FOLDER, Layout, open_layout
+from geardiag.cycles.recorded import Ingested, ingest, numeric_targets
 from geardiag.cycles.table import CycleTable
+from geardiag.cycles.triggers import advise, usual_lead
 from geardiag.errors import InputError
 from geardiag.progress import Progress
 from geardiag.readers.names import listed
-from geardiag.readers.sources import FOLDER
-from geardiag.settings.recordings import Number, OwnGear, Recordings
+from geardiag.readers.sheets import Findings, Source
+from geardiag.settings.recordings import Number, OwnGear, Recordings, Trigger
 
 MOST_SHIFT, SHIFT_SHARE = 1.0, 0.03  # In seconds, and of a cycle
 FEWEST_HEALTHY = 5
+MOST_NUMBERED_CLASSES = 20
 FEWEST_FOLDERS = 5  # With fewer as groups, the test split would take too much.
 
 
-def survey_recordings(
-    labels: Path, targets: list[str] | None, group: str | None, rename: dict[str, str]
-) -> tuple[Recordings, list[Path]]:
-    try:
-        settings = Recordings(labels=labels, targets=targets or ["condition"], group=group, rename=rename)
-    except ValidationError as error:
-        raise InputError(error.errors()[0]["msg"].removeprefix("Value error, ")) from error
-    settings = settings.model_copy(update={"numbers": dict.fromkeys(targets_like_numbers(settings), Number())})
-    found = ingest(settings, Progress("Reading").show)
+def trigger_from(condition: str | None, duration: float | None, lead: float | None) -> Trigger | None:
+    """The trigger that `init`'s options describe."""
+    if condition in (None, "none") and duration is None and lead is None:
+        return None
+    if condition in (None, "none") or duration is None:
+        raise InputError("--trigger goes with --duration, the seconds that a cycle lasts. Add --lead if you wish.")
+    return checked(Trigger, when=condition, duration=duration, lead=usual_lead(duration) if lead is None else lead)
+
+
+def survey_recordings(settings: Recordings, may_be_logs: bool) -> tuple[Recordings, list[Path]]:
+    """The settings for labelled cycles, and their files. A target of many different numbers is taken for a quantity."""
+    layout = _open(settings, may_be_logs)
+    counts = {name: n for name, n in numeric_targets(layout, settings).items() if name not in settings.numbers}
+    numbers = {name: Number() for name, count in counts.items() if count > MOST_NUMBERED_CLASSES}
+    settings = settings.model_copy(update={"numbers": settings.numbers | numbers})
+    found = ingest(settings, Progress("Reading").show, layout=layout)
     _show(found)
+    for name in [name for name in counts if name not in numbers]:
+        option = f"--number {shlex.quote(name)}"
+        print(f"The {counts[name]} values of {name} are taken for classes. For a quantity, start again with {option}.")
     return settings, found.files
 
 
-def survey_healthy(place: Path, group: str | None, rename: dict[str, str]) -> tuple[Recordings, list[Path]]:
+def survey_healthy(settings: Recordings, may_be_logs: bool) -> tuple[Recordings, list[Path]]:
     """The settings for cycles that are all healthy, and their files. Enough subfolders are taken for groups."""
-    settings = Recordings(labels=place, targets=[], group=group, rename=rename)
-    found = ingest(settings, Progress("Reading").show)
+    place, layout = settings.labels, _open(settings, may_be_logs)
+    found = ingest(settings, Progress("Reading").show, layout=layout)
     _show(found)
     if (count := found.table.rows["hash"].nunique()) < FEWEST_HEALTHY:
         raise InputError(
             f"{place}: {count} different cycles cannot show what is usual. It takes {FEWEST_HEALTHY} or more."
         )
-    folders = set(found.table.rows[FOLDER]) if place.is_dir() and not group else set()
+    folders = set(found.table.rows[FOLDER]) if place.is_dir() and not settings.group else set()
     if len(folders) >= FEWEST_FOLDERS and "" not in folders:
         print(f"The {len(folders)} subfolders are taken for groups, such as units. recordings.group can undo that.")
         settings = settings.model_copy(update={"group": FOLDER})
     return settings, found.files
 
 
-def survey_gear(settings: OwnGear) -> tuple[list[Path], dict[str, object]]:
+def survey_gear(settings: OwnGear, may_be_logs: bool) -> tuple[list[Path], dict[str, object]]:
     """The files that will be read, and the settings that depend on what they hold."""
     from geardiag.cycles.gear import read_healthy, read_labelled
     from geardiag.fitting.checks import check_recordings
@@ -55,7 +70,9 @@ def survey_gear(settings: OwnGear) -> tuple[list[Path], dict[str, object]]:
     from geardiag.fitting.fit import Start
     from geardiag.fitting.recordings import DISPLACEMENT, recordings_of
 
-    drawings, healthy = read_drawings(settings.drawings), read_healthy(settings, Progress("Reading").show)
+    drawings = read_drawings(settings.drawings)
+    _open(settings.reading(settings.healthy), may_be_logs)
+    healthy = read_healthy(settings, Progress("Reading").show)
     _show(healthy)
     check_recordings(start := Start.of(drawings, recordings := recordings_of(healthy.table)))
     held = Counter(" then ".join(travel.stroke.name for travel in each) for each in start.travels.values())
@@ -71,6 +88,28 @@ def survey_gear(settings: OwnGear) -> tuple[list[Path], dict[str, object]]:
         "shift": round(min(MOST_SHIFT, SHIFT_SHARE * min(each.duration for each in recordings)), 2),
         "both_strokes": all(len(each) > 1 for each in start.travels.values()),
     }
+
+
+def _open(settings: Recordings, may_be_logs: bool) -> Layout:
+    """The layout. Where its files hold several cycles each, say what to type, and stop if there is no doubt."""
+    layout, advice = open_layout(settings), None
+    sources = layout.sources or [Source(settings.labels, settings.labels.name)]
+    with suppress(InputError):  # Reading them in earnest reports the cause.
+        sample = (
+            sample_of(sources[:3], settings, layout.findings if layout.sources else Findings()) if may_be_logs else []
+        )
+        advice = advise(sample) if sample else None
+    if advice:
+        trigger = advice.trigger
+        options = f"--trigger {shlex.quote(trigger.when)} --duration {trigger.duration:g} --lead {trigger.lead:g}"
+        message = (
+            f"{sources[0].path} looks like a log of {advice.cycles} cycles. To cut the logs, start again with\n"
+            f"  {options}\nand mend the duration if a cycle is shorter. If each file is one cycle, give --trigger none."
+        )
+        if advice.is_plain or not layout.sources:
+            raise InputError(message)
+        print(message)
+    return layout
 
 
 def _show(found: Ingested) -> None:

@@ -7,17 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
+from geardiag.cycles.collect import Progress, choose_rate
+from geardiag.cycles.labels import HEALTHY_NAMES
+from geardiag.cycles.layouts import FOLDER
 from geardiag.cycles.recorded import Ingested, ingest
 from geardiag.cycles.table import CycleTable
 from geardiag.errors import InputError
 from geardiag.inference.task import Channel
 from geardiag.plant.quantities import CHANNEL_UNITS, DIAGNOSED_FAULTS
-from geardiag.readers.collected import Progress
-from geardiag.readers.labels import HEALTHY_NAMES
 from geardiag.readers.names import key, label_key, listed
 from geardiag.readers.recording import Recording
-from geardiag.readers.sources import FOLDER
-from geardiag.readers.survey import choose_rate
 from geardiag.settings.recordings import OwnGear, Recordings
 
 COMMANDS = ("command", "up_command", "down_command")  # The selector's position, or a channel for each solenoid
@@ -64,18 +63,18 @@ def _survey(sample: Sequence[Recording], settings: Recordings) -> tuple[list[Cha
     channels = [Channel(name, unit) for name, unit in CHANNEL_UNITS.items()] + [Channel(name) for name in COMMANDS]
 
     def is_recorded(channel: Channel) -> bool:
-        columns = [recording.find(channel) for recording in sample]
+        columns = [recording.table.find(channel) for recording in sample]
         return all(column is not None and np.isfinite(column.numbers).any() for column in columns)
 
     channels = [channel for channel in channels if channel.unit == "bar" or is_recorded(channel)]
-    if sample and (missing := [c.name for c in channels if not any(each.find(c) for each in sample)]):
-        raise InputError(
-            f"{settings.labels}: the recordings have no channel {listed(missing)}. Their columns are "
-            f"{listed(column.header for column in sample[0].columns)}. Name each, as in --rename 'PT1={missing[0]}'."
-        )
+    if sample and not all(any(each.table.find(channel) for each in sample) for channel in channels):
+        try:
+            sample[0].require(channels)
+        except InputError as error:
+            raise InputError(f"{settings.labels}: {error}") from error
     if settings.rate or not (rate := choose_rate(sample, channels)):
         return channels, settings.rate
-    seconds = max(len(column) for each in sample for column in each.columns) / rate
+    seconds = max(len(each.part(column)) for each in sample for column in each.table.columns) / rate
     return channels, min(rate, HIGHEST_RATE, max(math.floor(MOST_SAMPLES / seconds), 1))
 
 

@@ -1,7 +1,6 @@
 """A user's labelled recordings, in any of the three layouts, as one cycle table."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
@@ -9,26 +8,29 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from geardiag.cycles.collect import (
+    Collected,
+    LabelledCycle,
+    Progress,
+    Survey,
+    collect_matrices,
+    collect_tables,
+    files_beside,
+    survey,
+)
+from geardiag.cycles.labels import RESERVED, label_columns, read_labels
+from geardiag.cycles.layouts import LIKE_A_LABEL, Layout, open_layout
 from geardiag.cycles.lengths import length_if_cut_off, runs_on
 from geardiag.cycles.table import CycleTable
 from geardiag.errors import InputError
 from geardiag.inference.task import Target
-from geardiag.readers import limits, sources
-from geardiag.readers.collect_matrices import collect_matrices, files_beside
-from geardiag.readers.collect_tables import collect_tables
-from geardiag.readers.collected import Collected, LabelledCycle, Progress
-from geardiag.readers.column import Column, find_column
-from geardiag.readers.findings import Findings
-from geardiag.readers.formats import is_data_file, read_columns
-from geardiag.readers.labels import RESERVED, label_columns, read_labels
+from geardiag.readers import limits
+from geardiag.readers.formats import is_data_file
 from geardiag.readers.names import key, listed
-from geardiag.readers.recording import CYCLE_NAMES
-from geardiag.readers.sources import FILE_NAMES, LIKE_A_LABEL
-from geardiag.readers.survey import Survey, survey
+from geardiag.readers.sheets import Findings
 from geardiag.settings.recordings import Recordings
 
 FLAT = 1e-5  # Of a value: what resampling may add to a constant
-MOST_NUMBERED_CLASSES = 20
 
 
 @dataclass(frozen=True)
@@ -39,18 +41,19 @@ class Ingested:
     files: list[Path]
 
 
-def ingest(settings: Recordings, on_progress: Progress | None = None, survey: Survey = survey) -> Ingested:
+def ingest(
+    settings: Recordings, on_progress: Progress | None = None, survey: Survey = survey, layout: Layout | None = None
+) -> Ingested:
     """Read every cycle, or raise one InputError that lists every problem. Progress counts files."""
-    findings = Findings()
     progress = on_progress or (lambda done, total: None)
     _check_names(settings.targets, RESERVED, "target")
-    with _about_labels(settings):
-        sheet, files = _open_layout(settings, findings)
-        labels = read_labels(sheet, settings, findings)
-    if files is None:
-        found = collect_matrices(len(sheet[0]), settings, findings, progress)
+    layout = layout or open_layout(settings)
+    findings = layout.findings
+    labels = read_labels(layout.sheet, settings, findings)
+    if layout.sources is None:
+        found = collect_matrices(len(layout.sheet[0]), settings, findings, progress)
     else:
-        found = collect_tables(files, settings, findings, progress, survey)
+        found = collect_tables(layout.sources, settings, findings, progress, survey)
     if not settings.channels and not findings.problems:
         found = _without_labels_in_disguise(found, findings)
     _check_names([channel.name for channel in found.channels], [*RESERVED, *settings.targets], "channel")
@@ -66,47 +69,17 @@ def ingest(settings: Recordings, on_progress: Progress | None = None, survey: Su
 
 def files_to_read(settings: Recordings) -> list[Path]:
     """Every file that bears on what `ingest` returns, found by reading the labels alone."""
-    findings = Findings()
-    with _about_labels(settings):
-        tables = _open_layout(settings, findings)[1]
-    matrices = filter(is_data_file, files_beside(settings.labels)) if tables is None else []
-    return list(dict.fromkeys([*findings.files, *(table.path for table in tables or []), *matrices]))
+    layout = open_layout(settings)
+    matrices = filter(is_data_file, files_beside(settings.labels)) if layout.sources is None else []
+    return list(dict.fromkeys([*layout.findings.files, *(source.path for source in layout.sources or []), *matrices]))
 
 
-def targets_like_numbers(settings: Recordings) -> list[str]:
-    """Those whose labels are numbers, of too many values to be classes."""
-    with _about_labels(settings):
-        columns = label_columns(_open_layout(settings, Findings())[0], settings)
+def numeric_targets(layout: Layout, settings: Recordings) -> dict[str, int]:
+    """The targets whose labels are numbers, with the count of their different values."""
+    columns = label_columns(layout.sheet, settings)
     values = {name: columns[name].numbers[columns[name].filled] for name in settings.targets}
     # A few cells that are not numbers are slips, which reading then names.
-    numeric = {name: each for name, each in values.items() if np.isfinite(each).sum() > 0.9 * len(each)}
-    return [name for name, each in numeric.items() if len(np.unique(each)) > MOST_NUMBERED_CLASSES]
-
-
-@contextmanager
-def _about_labels(settings: Recordings) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{settings.labels}: {error}") from error
-
-
-def _open_layout(settings: Recordings, findings: Findings) -> tuple[list[Column], list[sources.Source] | None]:
-    """The labels, and the tables that hold the cycles, or None where matrices do."""
-    if settings.labels.is_dir():
-        return sources.from_folders(settings, findings)
-    expected = [*FILE_NAMES, *CYCLE_NAMES, *settings.targets, *settings.rename]
-    sheet = read_columns(settings.labels, settings.rename, expected)
-    findings.files.append(settings.labels)
-    labels = [column.name for column in label_columns(sheet, settings).values()]
-    files, cycles = find_column(sheet, *FILE_NAMES), find_column(sheet, *CYCLE_NAMES)
-    if cycles is not None and _is_long_table(cycles, files):
-        return sources.from_long_table(sheet, labels, settings, findings)
-    if files is None:
-        return sheet, None
-    listed_files = sources.from_sheet(files, cycles, settings.labels, findings)
-    sources.note_unlisted([source.path for source in listed_files], settings.labels, findings)
-    return sheet, listed_files
+    return {name: len(np.unique(each)) for name, each in values.items() if np.isfinite(each).sum() > 0.9 * len(each)}
 
 
 def _without_labels_in_disguise(found: Collected, findings: Findings) -> Collected:
@@ -122,13 +95,6 @@ def _without_labels_in_disguise(found: Collected, findings: Findings) -> Collect
         raise InputError(f"No signal is left to learn from. {findings.notes[-1]}")
     cycles = [replace(cycle, signals=cycle.signals[~disguised]) for cycle in found.cycles]
     return Collected(list(compress(found.channels, ~disguised)), found.rate, cycles)
-
-
-def _is_long_table(cycles: Column, files: Column | None) -> bool:
-    """A sheet has a row for each cycle, where a long table has many."""
-    ids = cycles.cells.tolist()
-    distinct = set(ids if files is None else zip(files.cells.tolist(), ids, strict=True))
-    return len(ids) >= 10 * len(distinct)
 
 
 def _check_names(names: Sequence[str], taken: Sequence[str], kind: str) -> None:

@@ -1,6 +1,5 @@
 """What a user knows of their gear: any of gear.toml's entries in any units, and the limits that they want."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -12,7 +11,7 @@ import numpy as np
 from geardiag.errors import InputError
 from geardiag.plant.files import SOURCES, read_document
 from geardiag.plant.quantities import DIAGNOSED_FAULTS, QUANTITIES, RODS_AND_PISTONS, Quantity
-from geardiag.readers.units import convert, spell
+from geardiag.readers.units import convert, is_absolute
 
 LIMITS = {f"limits.{fault}": QUANTITIES[parameter] for fault, parameter in DIAGNOSED_FAULTS.items()} | {
     f"limits.{stroke}_time": Quantity("s") for stroke in ("retraction", "extension")
@@ -73,12 +72,9 @@ def _value(name: str, entry: Any) -> float:
 
 
 def _converted(value: float, unit: str, wanted: str) -> float:
-    """Pint takes a revolution for 2π, which would make 50 Hz 477 rev/min. Here it is a count, unless angles meet it."""
-    units = [spell(each) or "dimensionless" for each in (unit, wanted)]
-    if not re.search("rad|deg|°", unit):
-        units = [re.sub(r"(?i)\b(r|revs?|revolutions?)\b", "count", each.replace("rpm", "rev/min")) for each in units]
-    units = [re.sub(r"\brev\b", "revolution", each) for each in units]
+    if is_absolute(unit):  # The plant's pressures are over the atmosphere's.
+        raise ValueError(f"{unit} cannot be converted to {wanted}. Give the gauge pressure")
     try:
-        return float(convert(np.array(value), units[0], units[1], "it"))
+        return float(convert(np.array(value), unit or "1", wanted, "it"))
     except InputError as error:
         raise ValueError(f"{unit} cannot be converted to {wanted}") from error

@@ -11,14 +11,14 @@ import numpy as np
 from geardiag.errors import InputError
 from geardiag.inference.manifest import Manifest
 from geardiag.inference.task import Channel
-from geardiag.readers.column import Column, find_column
-from geardiag.readers.findings import Findings
-from geardiag.readers.formats import UNREAD_WORKBOOKS, files_under, frame_columns, is_data_file, read_columns, read_file
-from geardiag.readers.grid import Grid
-from geardiag.readers.matrices import Matrix, channel_name, read_matrices, stack
-from geardiag.readers.names import key, listed
-from geardiag.readers.recording import CYCLE_NAMES, Recording, split_cycles
-from geardiag.readers.sources import FILE_NAMES, from_sheet
+from geardiag.inference.window import USUAL_MULTIPLE, Window
+from geardiag.readers.column import Column, Table, find_column
+from geardiag.readers.formats import files_under, frame_table, is_data_file, read_file, read_table
+from geardiag.readers.matrices import Matrix, channel_of, read_matrices, stack
+from geardiag.readers.names import CYCLE_NAMES, FILE_NAMES, key, listed
+from geardiag.readers.recording import Recording, split_cycles, unit_notes
+from geardiag.readers.sheets import Findings, listed_files
+from geardiag.settings.recordings import Reading
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -77,12 +77,16 @@ class CycleReader:
 
     channels: Sequence[Channel]
     rate: float | None
-    rename: Mapping[str, str] = field(default_factory=dict)
+    reading: Reading = field(default_factory=Reading)
+    window: Window | None = None  # The model's. A recording that outlasts it is a log, whose clock may pause.
 
     @classmethod
-    def for_model(cls, manifest: Manifest, rename: Mapping[str, str]) -> Self:
-        """The reader of a model's channels, with its settings and these further names."""
-        return cls(manifest.channels, manifest.rate, {**manifest.reading.get("rename", {}), **rename})
+    def for_model(cls, manifest: Manifest, rename: Mapping[str, str], reading: Reading | None = None) -> Self:
+        """The reader of a model's channels, with its settings, these further names, and any other `reading`."""
+        settings = {**manifest.reading, **(reading.carried() if reading else {})}
+        for name, given in {"rename": rename, "units": settings.get("units", {})}.items():  # The first match counts.
+            settings[name] = {**given, **manifest.reading.get(name, {}), **settings.get(name, {}), **given}
+        return cls(manifest.channels, manifest.rate, Reading(**settings), manifest.window)
 
     def read(self, paths: Sequence[Path]) -> Iterator[Read]:
         """A folder stands for the files under it, and a sheet for those that it lists."""
@@ -102,7 +106,7 @@ class CycleReader:
                     yield from self._read_matrices(file.parent, matrices)
                 elif file not in matrices:
                     yield SkippedFile(str(file), "it lies beside the model's matrices, and is not one of them.")
-            elif file in named or is_data_file(file) or file.suffix.lower() in UNREAD_WORKBOOKS:
+            elif file in named or is_data_file(file):
                 yield from self._read_file(file, was_named=file in named)
             else:
                 yield SkippedFile(str(file), "its format is not known. Name the file itself to read it as text.")
@@ -110,71 +114,75 @@ class CycleReader:
     def read_frame(self, frame: "pd.DataFrame") -> Iterator[Read]:
         """The same for a table as pandas reads such a file."""
         try:
-            yield from self._read_table(Path(FRAME), frame_columns(frame, self.rename), was_named=True)
+            yield from self._read_table(Path(FRAME), frame_table(frame, self.reading), was_named=True)
         except InputError as error:
             yield BadFile(FRAME, str(error))
 
     def _is_channel_matrix(self, path: Path) -> bool:
         """Whether the file is named after a channel, and is not a table with that channel as a column."""
-        name = key(channel_name(path.stem, self.rename)[0])
+        name = key(channel_of(path.stem, self.reading).name)
         if name not in {key(channel.name) for channel in self.channels}:
             return False
         try:
-            content = read_file(path)
+            vectors = [column for column in read_file(path, self.reading).columns if column.cells.ndim == 1]
         except InputError:
             return True
-        if isinstance(content, Grid):
-            headers = content.cells[:20, :200].ravel().tolist()
-        else:
-            headers = [column.header for column in content if column.cells.ndim == 1]
-        return name not in {key(channel_name(header, self.rename)[0]) for header in headers}
+        return name not in {key(channel_of(column.header, self.reading).name) for column in vectors}
 
     def _read_file(self, path: Path, was_named: bool) -> Iterator[Read]:
         try:
-            columns = read_columns(path, self.rename)
-            if sum(column.cells.ndim == 2 for column in columns) > len(columns) / 2:
+            table = read_table(path, self.reading, [channel.name for channel in self.channels])
+            if sum(column.cells.ndim == 2 for column in table.columns) > len(table.columns) / 2:
                 yield from self._read_matrices(path, [path])
             else:
-                yield from self._read_table(path, columns, was_named)
+                yield from self._read_table(path, table, was_named)
         except InputError as error:
             yield BadFile(str(path), str(error))
 
-    def _read_table(self, path: Path, columns: Sequence[Column], was_named: bool) -> Iterator[Read]:
-        if (files := self._files_listed(columns)) is not None:
+    def _read_table(self, path: Path, table: Table, was_named: bool) -> Iterator[Read]:
+        if (files := self._files_listed(table)) is not None:
             if was_named:
-                yield from self._read_sheet(path, columns, files)
+                yield from self._read_sheet(path, table.columns, files)
             else:
                 yield SkippedFile(str(path), "it is a sheet that lists other files.")
             return
-        recordings = split_cycles(columns)
+        recordings = split_cycles(table, self.reading)
         recordings[0].require(self.channels)
         for recording in recordings:
             try:
-                yield ReadCycle(str(path), recording.cycle, recording.signals(self.channels, self.rate))
+                yield from self._read_recording(str(path), recording)
             except InputError as error:
                 yield BadFile(str(path), str(error), recording.cycle)
 
-    def _files_listed(self, columns: Sequence[Column]) -> Column | None:
+    def _read_recording(self, file: str, recording: Recording) -> Iterator[ReadCycle]:
+        longest = USUAL_MULTIPLE * self.window.length if self.window and not recording.cycle else np.inf
+        stretches = recording.stretches(self.channels, self.rate, longest)
+        for each in stretches:
+            has_start = len(stretches) > 1 or (each.rate and recording.cycle and recording.clocks.run_on)
+            notes, start = [f"{note}." for note in each.notes], each.start if has_start else None
+            yield ReadCycle(file, recording.cycle, each.signals, notes=notes, timestamp=each.timestamp, start=start)
+
+    def _files_listed(self, table: Table) -> Column | None:
         """A sheet's column of files. A recording may have one too, but it repeats one name, or has our channels."""
-        files = find_column(columns, *FILE_NAMES)
-        if files is None or all(Recording(columns).find(channel) for channel in self.channels):
+        files = find_column(table.columns, *FILE_NAMES)
+        if files is None or all(table.find(channel) for channel in self.channels):
             return None
-        cycles = find_column(columns, *CYCLE_NAMES) or files
+        cycles = find_column(table.columns, *CYCLE_NAMES) or files
         return files if 10 * len({*zip(files.labels(), cycles.labels(), strict=False)}) > len(files) else None
 
     def _read_sheet(self, path: Path, columns: Sequence[Column], files: Column) -> Iterator[Read]:
         findings, cycles = Findings(), find_column(columns, *CYCLE_NAMES)
         cells = {each.name: each.labels() for each in columns if each not in (files, cycles)}
-        sources = from_sheet(files, cycles, path, findings)
+        sources = listed_files(files, cycles, path, findings)
         yield from (BadFile(str(path), problem.removeprefix(f"{path}: ")) for problem in findings.problems)
         for source in sources:
             reads = list(self._read_file(source.path, was_named=False))
+            present = {read.cycle for read in reads}
             for read in reads:
                 if not isinstance(read, ReadCycle):
                     yield read
-                elif (row := source.row_of(read.cycle, alone=len(reads) == 1)) is not None:
+                elif (row := source.row_of(read.cycle, alone=len(present) == 1)) is not None:
                     yield replace(read, sheet_row={name: values[row] for name, values in cells.items()})
-            present = {read.cycle for read in reads}
             if None not in present and (absent := source.cycles_absent_from(present)):
                 yield BadFile(str(source.path), f"it has no cycle {listed(absent)}, which the sheet lists.")
 
@@ -182,7 +190,7 @@ class CycleReader:
         found: list[Matrix] = []
         for file in files:
             try:
-                found += read_matrices(file, self.rename)
+                found += read_matrices(file, self.reading)
             except InputError as error:
                 yield BadFile(str(file), str(error))
         try:
@@ -191,11 +199,12 @@ class CycleReader:
         except InputError as error:
             yield BadFile(str(place), str(error))
             return
+        notes = [f"{note}." for c, m in zip(self.channels, matrices, strict=True) for note in unit_notes(c, m.unit)]
         for position, cycle in enumerate(signals):
             problems = [BadFile(str(m.path), m.problems[position]) for m in matrices if position in m.problems]
             yield from problems
             if not problems:
-                yield ReadCycle(str(place), str(position + 1), cycle)
+                yield ReadCycle(str(place), str(position + 1), cycle, notes=notes)
 
 
 def _title(file: str, cycle: str | None, start: float | None) -> str:

@@ -1,9 +1,13 @@
-"""Each file format, read through its usual library."""
+"""Each file format as named columns with their units and steps, through its usual library."""
 
 import os
+import struct
+import warnings
+import zlib
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
-from math import prod
+from dataclasses import replace
+from datetime import UTC
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,51 +15,57 @@ import numpy as np
 
 from geardiag.errors import InputError
 from geardiag.readers import limits
-from geardiag.readers.column import Column, apply_names
-from geardiag.readers.grid import Grid, parse_text, read_text_grid, read_workbook_grid
-from geardiag.readers.header import UNNAMED, to_columns
-from geardiag.readers.names import key, natural_order
+from geardiag.readers.column import TEXT, Column, Table
+from geardiag.readers.names import TIME_WORD, UNNAMED, key, listed, look_up, natural_order
+from geardiag.readers.text import parse_text, read_text, read_workbook
+from geardiag.readers.units import SECONDS, spell
+from geardiag.settings.recordings import Reading
 
 if TYPE_CHECKING:
     import pandas as pd
 
-UNREAD_WORKBOOKS = {".xls", ".ods"}
 TEXT_SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".dat", ".asc", ".lvm"}
+WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 RATE_VARIABLES = {"fs", "rate", "samplerate", "samplingrate"}
+WRAPPERS = {"signals", "values", "value", "data"}  # Such a field of a MATLAB struct takes the struct's name.
 
 
-def read_columns(path: Path, rename: Mapping[str, str], expected: Collection[str] = ()) -> list[Column]:
-    content = read_file(path)
-    columns = to_columns(content, expected) if isinstance(content, Grid) else _unpack_matrix(content)
-    return apply_names(columns, rename)
+def read_table(path: Path, reading: Reading, expected: Collection[str] = ()) -> Table:
+    """A file's columns, with the settings applied. A row that has `expected` names is taken for a text's header."""
+    return _with_settings(_unpack_matrix(read_file(path, reading, expected)), reading)
 
 
-def frame_columns(frame: "pd.DataFrame", rename: Mapping[str, str]) -> list[Column]:
-    """The columns of a DataFrame, with its index if that has a name or tells time."""
+def frame_table(frame: "pd.DataFrame", reading: Reading) -> Table:
+    """The same for a DataFrame."""
     if frame.empty:
         raise InputError("it holds no data.")
-    if frame.index.dtype.kind in "mM" or any(frame.index.names):
-        frame = frame.reset_index(names=[name or "time" for name in frame.index.names], allow_duplicates=True)
-    if frame.columns.nlevels > 1 or not any(dtype.kind in "iuf" for dtype in frame.dtypes):
-        # Its units or its header are still among the rows.
-        return apply_names(to_columns(parse_text(frame.to_csv(index=False, sep="\t"))), rename)
-    return apply_names([Column.from_array(str(name), cells.to_numpy()) for name, cells in frame.items()], rename)
+    return _with_settings(_from_frame(frame), reading)
 
 
-def read_file(path: Path) -> Grid | list[Column]:
-    """Cells still in need of a header, or the columns that the format names."""
+def read_file(path: Path, reading: Reading, expected: Collection[str] = ()) -> Table:
+    """The columns as the format gives them."""
     suffix = path.suffix.lower()
-    if suffix in UNREAD_WORKBOOKS:
-        raise InputError(f"{suffix} workbooks are not read. Save it as .xlsx or .csv.")
-    with _reading(path):
-        content = READERS.get(suffix, read_text_grid)(path)
-    if not (content.cells.size if isinstance(content, Grid) else any(map(len, content))):
+    try:
+        if not path.is_file():
+            raise InputError("it is not a file." if path.exists() else "there is no such file.")
+        limits.check_size(path.stat().st_size, limits.MAX_FILE_BYTES, "bytes")
+        if not path.stat().st_size:
+            raise InputError("the file holds no data.")
+        if suffix in READERS:
+            table = READERS[suffix](path)
+        else:
+            table = (read_workbook if suffix in WORKBOOK_SUFFIXES else read_text)(path, reading, expected)
+    except InputError:
+        raise
+    except Exception as error:  # Each library has its own errors for a damaged file.
+        raise InputError(f"it cannot be read as {path.suffix or 'text'} ({error}).") from error
+    if not (table.problem or any(map(len, table.columns))):
         raise InputError("the file holds no data.")
-    return content
+    return table
 
 
 def is_data_file(path: Path) -> bool:
-    return path.suffix.lower() in {*TEXT_SUFFIXES, *READERS}
+    return path.suffix.lower() in {*TEXT_SUFFIXES, *WORKBOOK_SUFFIXES, *READERS}
 
 
 def files_under(folder: Path) -> list[Path]:
@@ -75,96 +85,224 @@ def is_hidden(name: str) -> bool:
     return name.startswith((".", "~$", "__MACOSX")) or name in {"Thumbs.db", "desktop.ini"}
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        if not path.is_file():
-            raise InputError("it is not a file." if path.exists() else "there is no such file.")
-        limits.check_size(path.stat().st_size, limits.MAX_FILE_BYTES, "bytes")
-        yield
-    except InputError:
-        raise
-    except Exception as error:  # Each library has its own errors for a damaged file.
-        raise InputError(f"it cannot be read as {path.suffix or 'text'} ({error}).") from error
+def _with_settings(table: Table, reading: Reading) -> Table:
+    """Choose among groups, and apply the settings' names and units."""
+    if table.problem:
+        raise InputError(table.problem)
+    columns, left_out = _choose_groups(table.columns, reading.table)
+    stems = Counter(key(header.split("(")[0]) for header in {column.header for column in columns})
+    named, notes = [], list(table.notes)
+    for column in columns:
+        if column.header.endswith(")") and stems[key(column.header.split("(")[0])] > 1:
+            column = replace(column, name=column.header, unit=None)  # The brackets tell `p (A)` from `p (B)`.
+        name = look_up(reading.rename, column.header, column.name) or column.name
+        unit = spell(look_up(reading.units, name, column.header, column.name) or column.unit or "")
+        if column.unit not in (None, unit):
+            notes.append(f"{name} states {column.unit}, but the setting `units` makes it {unit or 'unitless'}")
+        named.append(column if (name, unit) == (column.name, column.unit) else replace(column, name=name, unit=unit))
+    return replace(table, columns=named, left_out=table.left_out | left_out, notes=notes)
 
 
-def _read_parquet(path: Path) -> list[Column]:
+def _choose_groups(columns: list[Column], wanted: str | None) -> tuple[list[Column], dict[str, str]]:
+    """The wanted group, or else all but for slower copies of a channel. Names that still repeat gain their group's."""
+    groups = dict.fromkeys(column.group for column in columns if column.group)
+    if wanted and len(groups) > 1:
+        if key(wanted) not in map(key, groups):
+            raise InputError(f"it has no group {wanted}, but {listed(groups)}.")
+        left_out = {f"group {group}": f"{wanted} is read" for group in groups if key(group) != key(wanted)}
+        return [column for column in columns if key(column.group) in ("", key(wanted))], left_out
+    longest = {key(column.name): column for column in sorted(columns, key=len)}
+    signals = [column for column in columns if groups and not TIME_WORD.search(column.name)]
+    copies = [column for column in signals if _is_slower_copy(column, longest[key(column.name)])]
+    counts = Counter(key(column.name) for column in signals if column not in copies)
+    full = {c: f"{c.group}.{c.name}" for c in signals if c.group and counts[key(c.name)] > 1}
+    kept = [replace(c, header=full[c], name=full[c]) if c in full else c for c in columns if c not in copies]
+    return kept, {f"{c.group}.{c.name}": f"{longest[key(c.name)].group} has it at a higher rate" for c in copies}
+
+
+def _is_slower_copy(column: Column, other: Column) -> bool:
+    step, other_step = column.step or 0, other.step or np.inf
+    return step > 1.5 * other_step and abs(len(column) * step - len(other) * other_step) <= 2 * step
+
+
+def _from_frame(frame: "pd.DataFrame", units: Mapping[str, str] = {}) -> Table:
+    """The columns, and the index too if it has a name or may tell time."""
+    if frame.index.dtype.kind in "mMf" or any(frame.index.names):
+        unnamed = "index" if frame.index.dtype.kind == "f" else "time"
+        frame = frame.reset_index(names=[name or unnamed for name in frame.index.names], allow_duplicates=True)
+    is_all_text = not any(dtype.kind in "iuf" for dtype in frame.dtypes)
+    if len(frame) and (frame.columns.nlevels > 1 or is_all_text):  # Its units or its header are among the rows.
+        return parse_text(frame.to_csv(index=False, sep="\t").encode(), Reading(), ())
+    units = {**units, **stated} if isinstance(stated := frame.attrs.get("units"), dict) else units
+    columns = [Column.of(str(name), _cells(cells), str(units.get(name, ""))) for name, cells in frame.items()]
+    return Table(columns, "the table's own names")
+
+
+def _cells(series: "pd.Series") -> np.ndarray:
+    if series.dtype.kind == "M" and series.dt.tz:
+        return series.dt.tz_convert(None).to_numpy()
+    if series.dtype.kind in "biufmM":
+        return (
+            series.to_numpy(float, na_value=np.nan)
+            if series.hasnans and series.dtype.kind in "biu"
+            else series.to_numpy()
+        )
+    codes, texts = series.astype(str).where(series.notna()).factorize()
+    return np.array([*map(str.strip, texts), ""], TEXT)[codes]
+
+
+def _read_parquet(path: Path) -> Table:
     import pyarrow.parquet as pq
 
     file = pq.ParquetFile(path)
     limits.check_size(file.metadata.num_rows * file.metadata.num_columns, limits.MAX_FILE_VALUES, "cells")
-    table = file.read()
-    return [
-        Column.from_array(name, values.to_numpy())
-        for name, values in zip(table.column_names, table.columns, strict=True)
-    ]
+    stated = [(field.name, *item) for field in file.schema_arrow for item in (field.metadata or {}).items()]
+    units = {name: value.decode() for name, about, value in stated if about.lower() in (b"unit", b"units")}
+    return _from_frame(file.read().to_pandas(split_blocks=True, self_destruct=True), units)
 
 
-def _read_tdms(path: Path) -> list[Column]:
+def _read_tdms(path: Path) -> Table:
     from nptdms import TdmsFile
 
-    file = TdmsFile.read(path)
-    if file.file_status.incomplete_final_segment:
-        raise InputError("the file is cut short: its last segment is incomplete.")
-    return [
-        Column.from_array(
-            channel.name,
-            channel[:],
-            str(channel.properties.get("unit_string", "")),
-            channel.properties.get("wf_increment") or None,
-        )
-        for group in file.groups()
-        for channel in group.channels()
-    ]
+    with TdmsFile.open(path) as file:
+        if file.file_status.incomplete_final_segment:
+            raise InputError("the file is cut short: its last segment is incomplete.")
+        channels = [channel for group in file.groups() for channel in group.channels()]
+        limits.check_size(sum(map(len, channels)), limits.MAX_FILE_VALUES, "values")
+        starts = {each: each.properties.get("wf_start_time") for each in channels}
+        starts = {each: t for each, t in starts.items() if isinstance(t, np.datetime64) and t > np.datetime64("1971")}
+        first, columns = min(starts.values(), default=None), []
+        for channel in channels:
+            stated = channel.properties
+            second = SECONDS.get(spell(str(stated.get("wf_xunit_string", ""))) or "s", 0)
+            delay = (starts[channel] - first) / np.timedelta64(1, "s") if channel in starts else 0
+            step, offset = (float(stated.get(name, 0)) * second for name in ("wf_increment", "wf_start_offset"))
+            unit = str(stated.get("unit_string") or stated.get("NI_UnitDescription", ""))
+            timing: dict[str, Any] = {"step": step or None, "offset": offset + delay}
+            columns.append(Column.of(channel.name, channel[:], unit, group=channel.group_name, **timing))
+    return Table(columns, "the channels' properties", first and first.astype("datetime64[us]").item())
 
 
-def _read_matlab(path: Path) -> list[Column]:
+def _read_mdf(path: Path) -> Table:
+    try:
+        from asammdf import MDF
+    except ImportError as error:
+        raise InputError("MDF files need asammdf, which geardiag's extra `mdf` installs.") from error
+    with path.open("rb") as file:
+        if file.read(3) not in (b"MDF", b"UnF"):
+            raise InputError("it is not an MDF file.")
+    columns = []
+    with MDF(path) as mdf:
+        count = sum(group.channel_group.cycles_nr * len(group.channels) for group in mdf.groups)
+        limits.check_size(count, limits.MAX_FILE_VALUES, "values")
+        for n, group in enumerate(list[Any](mdf.groups)):
+            name, times = f"{getattr(group.channel_group, 'acq_name', '') or 'group'} {n + 1}", mdf.get_master(n)
+            step = np.ptp(times) / (len(times) - 1) if len(times) > 1 else None
+            columns.append(Column.of("time", times, "s", group=name))
+            wanted = [(None, n, i) for i in range(len(group.channels)) if i != mdf.masters_db.get(n)]
+            for signal in mdf.select(wanted, ignore_value2text_conversions=True):
+                values, invalid = signal.samples, signal.invalidation_bits
+                if values.ndim == 1 and values.dtype.kind in "biuf":
+                    values = values if invalid is None else np.where(invalid, np.nan, values)
+                    columns.append(Column.of(signal.name, values, signal.unit, group=name, step=step))
+        started = mdf.header.start_time
+    return Table(columns, "the channels' properties", started.astimezone(UTC).replace(tzinfo=None))
+
+
+def _read_matlab(path: Path) -> Table:
     """A column for each vector or matrix, whether a variable or a struct's field."""
     from scipy.io import matlab
 
-    if matlab.matfile_version(str(path))[0] == 2:
-        raise InputError("MATLAB's version 7.3 is not read. Save it with save(..., '-v7').")
-    values = sum(prod(shape) for _, shape, _ in matlab.whosmat(str(path)))
-    limits.check_size(values, limits.MAX_FILE_VALUES, "values")
-    arrays = list(_matlab_arrays(matlab.loadmat(str(path), simplify_cells=True)))
-    rates = [float(a) for name, a in arrays if key(name) in RATE_VARIABLES and not a.ndim and _is_real(a)]
+    limits.check_size(_matlab_bytes(path) / 8, limits.MAX_FILE_VALUES, "values")
+    with warnings.catch_warnings(action="ignore"):  # Of objects, which are named as left out
+        if matlab.matfile_version(str(path))[0] == 2:
+            from pymatreader import read_mat
+
+            variables = _sorted(read_mat(path, ignore_fields=["#subsystem#"]))
+        else:
+            variables = matlab.loadmat(str(path), simplify_cells=True)
+    arrays = [found for name, each in variables.items() if name[:2] != "__" for found in _arrays(each, name, (name,))]
+    rates = [
+        float(a) for name, _, _, a in arrays if key(name) in RATE_VARIABLES and not a.ndim and a.dtype.kind in "iuf"
+    ]
     step = 1 / rates[0] if rates and rates[0] > 0 else None
-    usable = [(name, a) for name, a in arrays if a.ndim == 1 or (a.ndim == 2 and _is_real(a))]
-    if not usable:
+    columns, left_out = [], {}
+    for name, group, unit, array in arrays:
+        is_object = array.dtype.kind == "V" or (array.dtype == np.uint32 and 0xDD000000 in array.flat[:1])
+        if not is_object and (array.ndim == 1 or (array.ndim == 2 and array.dtype.kind in "biuf")):
+            columns.append(Column.of(name, array, unit, group=group, step=step))
+        elif key(name) not in RATE_VARIABLES:
+            left_out["a MATLAB object" if name == "None" else name] = "not a vector or matrix"
+    if not columns:
         raise InputError("it holds no numeric vector or matrix. Save tables with table2struct first.")
-    return [Column.from_array(name, array, step=step) for name, array in usable]
+    return Table(columns, "the variables' names", left_out=left_out)
 
 
-def _matlab_arrays(variables: Mapping[str, Any]) -> Iterator[tuple[str, np.ndarray]]:
-    for name, value in variables.items():
-        if isinstance(value, dict):
-            yield from _matlab_arrays(value)
-        elif not name.startswith("__") and isinstance(value, np.ndarray | float | int):
-            yield name, np.asarray(value)
+def _arrays(
+    value: Any, name: str, place: tuple[str, ...], unit: str = ""
+) -> Iterator[tuple[str, str, str, np.ndarray]]:
+    """The name, struct, unit and values of each array in a variable. Simulink wraps them in further structs."""
+    if isinstance(value, list) and all(isinstance(each, dict) for each in value):
+        for n, each in enumerate(value, 1):
+            yield from _arrays(each, name, place if place[-1] in WRAPPERS else (*place[:-1], f"{place[-1]}({n})"))
+    elif isinstance(value, dict):
+        texts = {field.lower(): each for field, each in value.items() if isinstance(each, str)}
+        label, unit = texts.get("label") or texts.get("name") or name, texts.get("unit") or texts.get("units", "")
+        for field, each in value.items():
+            is_wrapper = field.lower() in WRAPPERS
+            yield from _arrays(each, label if is_wrapper else field, (*place, field), unit if is_wrapper else "")
+    else:
+        is_ragged = isinstance(value, list) and not all(isinstance(each, str | float | int) for each in value)
+        group = ".".join(part for n, part in enumerate(place[:-1]) if not n or part not in WRAPPERS)
+        yield name, group, unit, np.asarray(None if is_ragged else value)
 
 
-def _unpack_matrix(columns: list[Column]) -> list[Column]:
-    """A cycle's only matrix holds its channels, named by a list of as many texts or else by number."""
-    matrices = [column for column in columns if column.cells.ndim == 2]
-    if len(matrices) != 1 or any(len(c) > max(matrices[0].cells.shape) for c in columns):
-        return columns
+def _sorted(value: Any) -> Any:
+    """A struct with its fields in one order, where pymatreader gives them in any."""
+    return (
+        {name: _sorted(value[name]) for name in sorted(value, key=natural_order)} if isinstance(value, dict) else value
+    )
+
+
+def _matlab_bytes(path: Path) -> int:
+    """The size of the variables once unpacked. MATLAB's objects and structs hide it from `whosmat`."""
+    sizes: list[int] = []
+    with path.open("rb") as file:
+        if (version := file.read(128)[124:]) == b"\0\2IM":
+            import h5py
+
+            with h5py.File(path) as content:
+                content.visititems(lambda _, each: sizes.append(8 * (getattr(each, "size", 0) or 0)))
+        while version == b"\0\1IM" and len(tag := file.read(8)) == 8:
+            (kind, length), start = struct.unpack("<II", tag), file.tell()
+            is_packed = kind == 15
+            sizes.append(
+                struct.unpack("<II", zlib.decompressobj().decompress(file.read(999), 8))[1] if is_packed else length
+            )
+            file.seek(start + length)
+    return sum(sizes)
+
+
+def _unpack_matrix(table: Table) -> Table:
+    """A cycle's only matrix holds its channels, with their names and units in lists of as many texts."""
+    matrices = [column for column in table.columns if column.cells.ndim == 2]
+    if len(matrices) != 1 or any(len(column) > max(matrices[0].cells.shape) for column in table.columns):
+        return table
     (matrix,) = matrices
     vectors = min(matrix.cells, matrix.cells.T, key=len)
-    names = next((column for column in columns if column.is_text and len(column) == len(vectors)), None)
-    headers = names.cells.tolist() if names else [f"{UNNAMED}{i + 1}" for i in range(len(vectors))]
-    unpacked = [Column.from_array(h, v, step=matrix.step) for h, v in zip(headers, vectors, strict=True)]
-    return [column for column in columns if column not in (matrix, names)] + unpacked
+    lists = [column for column in table.columns if column.is_text and len(column) == len(vectors)]
+    units = next((each.cells.tolist() for each in lists if "unit" in key(each.name)), [""] * len(vectors))
+    numbered = [f"{UNNAMED}{i + 1}" for i in range(len(vectors))]
+    names = next((each.cells.tolist() for each in lists if "unit" not in key(each.name)), numbered)
+    unpacked = [Column.of(*each, step=matrix.step) for each in zip(names, vectors, units, strict=True)]
+    return replace(table, columns=[column for column in table.columns if column not in (matrix, *lists)] + unpacked)
 
 
-def _is_real(array: np.ndarray) -> bool:
-    return array.dtype.kind in "biuf"
-
-
-READERS: dict[str, Callable[[Path], Grid | list[Column]]] = {
-    ".xlsx": read_workbook_grid,
-    ".xlsm": read_workbook_grid,
+READERS: dict[str, Callable[[Path], Table]] = {
     ".parquet": _read_parquet,
     ".pq": _read_parquet,
     ".mat": _read_matlab,
     ".tdms": _read_tdms,
+    ".mf4": _read_mdf,
+    ".mdf": _read_mdf,
 }

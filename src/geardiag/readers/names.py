@@ -1,10 +1,17 @@
-"""When two names are the same, and the order in which people count them."""
+"""When two names are the same, the names that have a meaning, and the order in which people count."""
 
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+FILE_NAMES = ("file", "file_name", "file_path", "path")
+CYCLE_NAMES = ("cycle", "cycle_id", "cycle_no", "cycle_number", "cycle_index")
+TIME_WORD = re.compile(r"(?i)time|zeit|temps|tiempo|tempo|elapsed|second|^t\d*(?![^\W_])|^x_value")
+UNNAMED = "column_"
 
 
+@lru_cache(10_000)
 def key(name: str) -> str:
     """The same for `System Pressure`, `system-pressure` and `SYSTEM_PRESSURE`."""
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
@@ -16,8 +23,9 @@ def label_key(label: str) -> str:
     return re.sub(r"(?<=[^\W\d])[\s_-]+(?=\w)", " ", label)
 
 
-def renamed(name: str, rename: Mapping[str, str]) -> str:
-    return next((new for old, new in rename.items() if key(old) == key(name)), name)
+def look_up(settings: Mapping[str, str], *names: str) -> str | None:
+    """What the settings hold for the first of these names that they have."""
+    return next((value for name in names for each, value in settings.items() if key(each) == key(name)), None)
 
 
 def natural_order(text: object) -> list[str | int]:

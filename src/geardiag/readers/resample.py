@@ -27,6 +27,14 @@ def is_steady(times: np.ndarray, rate: float) -> bool:
     return bool(drift <= TIME_SLACK or (drift < 0.9 and drift <= _last_digit(times) * rate))
 
 
+def evened(times: np.ndarray, digit: float) -> np.ndarray | None:
+    """Even times at the roundest rate that lies within `digit` of these, or None if none does."""
+    rows = np.arange(len(times))
+    exact = 1 / np.polyfit(rows, times, 1)[0]
+    rates = {float(f"{exact:.{digits}g}"): None for digits in range(1, 9)}
+    return next((rows / r for slack in (1.01, 1.5) for r in rates if np.ptp(times - rows / r) <= slack * digit), None)
+
+
 def sample_count(times: np.ndarray, rate: float) -> int:
     distinct = times[_last_of_each(times)]
     return len(distinct) if is_steady(distinct, rate) else int(times[-1] * rate + TIME_SLACK) + 1

@@ -1,11 +1,14 @@
 """The `recordings:` and `fit:` blocks: where a user's files are, and what to learn from them."""
 
+import re
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
 from geardiag.settings.section import Section
+
+CONDITION = re.compile(r"\s*(\S.*?)\s*([<>])=?\s*([-+]?(?:\d+[.,]?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*")
 
 
 class Number(Section):
@@ -20,10 +23,42 @@ class Reading(Section):
     """What overrules the reader's guesses. A model carries these settings, and reads new files with them."""
 
     rename: dict[str, str] = Field(default={})  # Name in the files: a channel, a label, `time`, `cycle` or `file`
+    header: int | None = Field(default=None, ge=0)  # The row of the names, counted from 1; 0 for none
+    units: dict[str, str] = Field(default={})  # A column: its unit, whatever the files state
+    clock: str | None = None  # The column that tells time, or `none`
+    file_rate: float | None = Field(default=None, gt=0)  # Hz at which the rows were sampled, whatever the files tell
+    hold: bool | None = None  # Whether a value stands until the next, as where only changes are logged
+    table: str | None = None  # The worksheet, TDMS or MDF group, or MATLAB struct
+
+    @property
+    def label_columns(self) -> list[str]:
+        """The columns whose cells are names, even where they look like numbers."""
+        return []
 
     def carried(self) -> dict[str, Any]:
         """Those of these settings that were changed, as JSON holds them."""
         return self.model_dump(mode="json", include=set(Reading.model_fields), exclude_defaults=True)
+
+
+class Trigger(Section):
+    """What cuts a log into cycles for training. Times are in seconds, or in samples where the files tell none."""
+
+    when: str  # Such as `command>0.5`, in the unit that most files give the channel
+    duration: float = Field(gt=0)  # Of a cycle, with its lead
+    lead: float = Field(default=0, ge=0)  # How long before the trigger a cycle starts
+
+    @property
+    def condition(self) -> tuple[str, str, float]:
+        """The channel, `<` or `>`, and the level."""
+        if not (match := CONDITION.fullmatch(self.when)):
+            raise ValueError(f"a trigger is a channel, > or <, and a number, such as 'command>0.5', not {self.when!r}")
+        return match[1], match[2], float(match[3].replace(",", "."))
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        if self.condition and self.lead >= self.duration:
+            raise ValueError("a trigger's duration includes its lead, so it must be longer")
+        return self
 
 
 class Recordings(Reading):
@@ -36,6 +71,11 @@ class Recordings(Reading):
     rate: float | None = Field(default=None, gt=0)  # Hz
     numbers: dict[str, Number] = Field(default={})
     healthy: dict[str, str] = Field(default={})  # Target: its healthy class
+    trigger: Trigger | None = None
+
+    @property
+    def label_columns(self) -> list[str]:
+        return [*self.targets, *([self.group] if self.group else [])]
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
@@ -56,9 +96,10 @@ class OwnGear(Reading):
     healthy: Path  # A folder, a sheet that lists files, or a long table
     labelled: Path | None = None  # Recordings with a `condition`, which are only ever scored on
     rate: float | None = Field(default=None, gt=0)  # Hz
+    trigger: Trigger | None = None
     held_out: float = Field(default=0.25, gt=0, le=0.5)  # The share of the healthy cycles that the fit never sees
     refine: bool = True  # Without it, the plant is the first guess from the drawings.
 
     def reading(self, place: Path) -> Recordings:
         """The settings with which the recordings in that place are read."""
-        return Recordings(labels=place, targets=[], rate=self.rate, **self.carried())
+        return Recordings(labels=place, targets=[], rate=self.rate, trigger=self.trigger, **self.carried())

@@ -37,7 +37,7 @@ def create_gear_project(folder: Path, gear: OwnGear, files: Sequence[Path], choi
         name: p and _place_of_recordings(p, folder)
         for name, p in {"healthy": gear.healthy, "labelled": gear.labelled}.items()
     }
-    texts = project_files(gear={**choices, **places, "rename": gear.rename})
+    texts = project_files(gear={**gear.model_dump(mode="json"), **choices, **places})
     if gear.drawings.resolve() != folder / DRAWINGS:
         texts[DRAWINGS] = gear.drawings.read_text(encoding="utf-8-sig")
     _create(folder, texts, files)

@@ -12,8 +12,8 @@ import pandas as pd
 from geardiag.errors import InputError
 from geardiag.inference.task import Channel, Target
 from geardiag.readers.column import Column, find_column
-from geardiag.readers.findings import Findings
 from geardiag.readers.names import key, label_key, listed, natural_order
+from geardiag.readers.sheets import Findings
 from geardiag.readers.units import convert, spell
 from geardiag.settings.recordings import Number, Recordings
 
