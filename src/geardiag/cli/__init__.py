@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from geardiag.cli import diagnose, inspect, pipeline, registry, simulate, start, ui
+from geardiag.cli import diagnose, inspect, pipeline, registry, simulate, start, trend, ui
 from geardiag.cli.failures import explain_failure
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ for command in (
     inspect.inspect,
     simulate.simulate,
     diagnose.diagnose,
+    trend.trend,
     registry.models,
     registry.promote,
     registry.rollback,

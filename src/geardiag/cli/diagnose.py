@@ -2,58 +2,112 @@
 
 import json
 import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from geardiag.cli.inspect import Clock, FileRate, HeaderRow, Hold, Rename, TableName, Units, reading_from
+from geardiag.cli.outputs import ALARM, AsJson, ModelOption, Outputs, PageFile, TableFile
 from geardiag.errors import InputError
+
+if TYPE_CHECKING:
+    from geardiag.api.diagnosis import Diagnoser
+    from geardiag.readers.batch import Outcome
+    from geardiag.reports.diagnosis import DiagnosisPage
+
+LEADS = {"refused": "Error:", "skipped": "Skipped", "incomplete": "Not judged:"}
 
 
 def diagnose(
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="Recordings, folders of them, or sheets that list them.")
+        list[Path],
+        typer.Argument(metavar="FILE...", help="Recordings or logs, folders of them, or sheets that list them."),
     ],
-    model: Annotated[
-        str,
-        typer.Option(
-            metavar="URI", help="An alias, a version, models:/NAME@ALIAS, models:/NAME/VERSION, or an exported folder."
-        ),
-    ] = "champion",
-    as_json: Annotated[bool, typer.Option("--json", help="One JSON object a line.")] = False,
-    report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a page that shows why.")] = None,
+    model: ModelOption = "champion",
+    as_json: AsJson = False,
+    output: TableFile = None,
+    report: PageFile = None,
+    check: Annotated[bool, typer.Option("--check", help="End with status 3 unless every cycle is ok.")] = False,
+    details: Annotated[bool, typer.Option("--details", help="Print each target for several cycles too.")] = False,
+    rename: Rename = None,
+    header: HeaderRow = None,
+    unit: Units = None,
+    clock: Clock = None,
+    file_rate: FileRate = None,
+    hold: Hold = None,
+    table: TableName = None,
 ) -> None:
     """Say what is wrong with each cycle. A bad file is named, and the others are still diagnosed."""
     from geardiag.api.diagnosis import load_model
-    from geardiag.readers.batch import BadFile, Diagnosis
-    from geardiag.reports.answers import as_text
+    from geardiag.fleet.outcomes import BY_URGENCY, status_of
+    from geardiag.reports.tables import row_of, write_rows
 
-    if report and report.suffix.lower() not in (".html", ".htm"):  # Or `--report *.csv` would overwrite a recording.
-        raise InputError(f"--report needs a file ending in .html, not {report}.")
-    diagnoser, refused, page = load_model(model), False, None
-    manifest = diagnoser.model.manifest
-    if report:
-        from geardiag.api.simulation import current_plant
-        from geardiag.reports.diagnosis import DiagnosisPage
-
-        page = DiagnosisPage(report, diagnoser.model, diagnoser.uri, plant=None)
-        with suppress(InputError):  # A fresh clone has no fitted plant, and its page then has no replay.
-            page.plant = current_plant() if manifest.regime else None
-    for outcome in diagnoser.outcomes(files):
-        if isinstance(outcome, Diagnosis):
-            place = {"file": outcome.read.file} | ({"cycle": outcome.read.cycle} if outcome.read.cycle else {})
-            result = {**place, "model": diagnoser.uri, **outcome.answer}
-            print(json.dumps(result) if as_json else as_text(outcome.title, outcome.answer, manifest.targets))
-        else:
-            refused |= isinstance(outcome, BadFile)
-            lead = "Error:" if isinstance(outcome, BadFile) else "Skipped"
-            print(f"{lead} {outcome.title}: {outcome.message}", file=sys.stderr)
+    outputs, reading = Outputs(output, report), reading_from(rename, header, unit, clock, file_rate, hold, table)
+    diagnoser = load_model(model, **reading.carried())
+    outputs.spare_inputs(files, diagnoser)
+    page, rows, counts = _page(report, diagnoser) if report else None, [], Counter[str]()
+    for outcome in _printed(diagnoser.outcomes(files), diagnoser, as_json, details):
+        counts[status := status_of(outcome)] += 1
+        if output and status != "skipped":
+            rows.append(row_of(outcome))
         if page:
             page.add(outcome)
+    if output and rows:
+        write_rows(output, rows)
+        print(f"Wrote {output}.", file=sys.stderr)
     if page:
         page.write()
         print(f"Wrote {report}.", file=sys.stderr)
     if not as_json:
-        print(" ".join([f"Model: {diagnoser.uri} ({manifest.architecture}).", *manifest.caveats]), file=sys.stderr)
-    raise typer.Exit(InputError.exit_status if refused else 0)
+        manifest, tally = diagnoser.model.manifest, ", ".join(f"{counts[s]:,} {s}" for s in BY_URGENCY if counts[s])
+        closing = [f"In all: {tally}."] * (counts.total() > 1) + [f"Model: {diagnoser.uri} ({manifest.architecture})."]
+        print(*closing, *manifest.caveats, file=sys.stderr)
+    if check and set(counts) - {"ok", "refused", "skipped"}:
+        raise typer.Exit(ALARM)
+    raise typer.Exit(InputError.exit_status if counts["refused"] or set(counts) <= {"skipped"} else 0)
+
+
+def report_unjudged(outcome: "Outcome") -> None:
+    """Name on standard error what has no diagnosis, with the reason."""
+    from geardiag.fleet.outcomes import status_of
+    from geardiag.readers.batch import Diagnosis
+
+    if not isinstance(outcome, Diagnosis):
+        print(f"{LEADS[status_of(outcome)]} {outcome.title}: {outcome.message}", file=sys.stderr)
+
+
+def _printed(
+    outcomes: Iterator["Outcome"], diagnoser: "Diagnoser", as_json: bool, details: bool
+) -> Iterable["Outcome"]:
+    """The same outcomes, each once it is printed. A lone cycle gets its details unasked."""
+    from geardiag.readers.batch import Diagnosis
+    from geardiag.reports.answers import as_text
+
+    first = list(islice(outcomes, 2))
+    for outcome in chain(first, outcomes):
+        if not isinstance(outcome, Diagnosis):
+            report_unjudged(outcome)
+        elif as_json:
+            read = outcome.read
+            place = {"file": read.file, "cycle": read.cycle, "start": read.start}
+            place["timestamp"] = read.timestamp.isoformat() if read.timestamp else None
+            known = {key: value for key, value in place.items() if value is not None}
+            print(json.dumps({**known, "model": diagnoser.uri, **outcome.answer}))
+        else:
+            print(as_text(outcome.title, outcome.answer, diagnoser.model.manifest, details or len(first) == 1))
+        yield outcome
+
+
+def _page(path: Path, diagnoser: "Diagnoser") -> "DiagnosisPage":
+    from geardiag.api.simulation import current_plant
+    from geardiag.reports.diagnosis import DiagnosisPage
+
+    page = DiagnosisPage(path, diagnoser.model, diagnoser.uri, plant=None)
+    with suppress(InputError):  # A fresh clone has no fitted plant, and its page then has no replay.
+        page.plant = current_plant() if diagnoser.model.manifest.regime else None
+    return page

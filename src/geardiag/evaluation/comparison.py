@@ -10,6 +10,7 @@ import numpy as np
 from geardiag.cycles.folds import k_folds, leave_out_folds
 from geardiag.cycles.splits import Splits
 from geardiag.errors import InputError
+from geardiag.evaluation.calibration import shortfalls
 from geardiag.evaluation.cross_validation import cross_validate
 from geardiag.evaluation.own_gear import GearRecordings
 from geardiag.evaluation.package import Packager
@@ -17,6 +18,7 @@ from geardiag.evaluation.results import ModelScores, Results
 from geardiag.evaluation.scores import SetScores
 from geardiag.evaluation.scoring import Scorer, ScoringSets
 from geardiag.evaluation.selection import Entrant, choose_best
+from geardiag.inference.answers import decode
 from geardiag.inference.manifest import Manifest
 from geardiag.inference.model import Model
 from geardiag.models import kind_of
@@ -41,7 +43,7 @@ def compare(params: Params, trained: Sequence[Candidate], packages: Path) -> Res
     gear = GearRecordings.load(channels=[])
     caveats = [*(gear.caveats if gear else [SIMULATED] if params.simulate else []), *splits.caveats]
     reading = source.carried() if (source := params.recordings or params.fit) else {}
-    phases = phases_of(load_plant(params.simulate.plant).nominal) if params.simulate else {}
+    phases = phases_of(load_plant(Path(params.simulate.plant)).nominal) if params.simulate else {}
     contest, novelty, progress = _Contest(params, packages), {}, Progress("Scoring", len(candidates))
     for dataset in dict.fromkeys(candidate.record.parameters["dataset"] for candidate in candidates):
         data = TrainingData.load(params, dataset)
@@ -81,7 +83,13 @@ class _Contest:
         predict = kind.predictor(fitted, scorer.data)
         calibration = scorer.calibrate(predict, fitted.out_of_fold)
         self.scores[name] = scores = scorer.score(predict, calibration, fitted.out_of_fold)
-        packager.write(kind.recipe.architecture, fitted.graph, calibration, self.packages / name)
+        examples = scorer.sets.calibration and scorer.data.frame(scorer.sets.calibration)
+        curves = (
+            shortfalls(decode(predict(examples.signals), scorer.data.targets, calibration), examples.labels)
+            if examples
+            else {}
+        )
+        packager.write(kind.recipe.architecture, fitted.graph, calibration, curves, self.packages / name)
         if fitted.out_of_fold is not None and scores.out_of_fold:
             self.entrants[name] = Entrant(
                 kind, scorer.losses(fitted.out_of_fold, calibration), scores.out_of_fold.errors

@@ -28,7 +28,14 @@ class Packager:
     caveats: list[str]
     phases: dict[str, float]
 
-    def write(self, architecture: str, graph: bytes, calibration: dict[str, float], folder: Path) -> None:
+    def write(
+        self,
+        architecture: str,
+        graph: bytes,
+        calibration: dict[str, float],
+        shortfalls: dict[str, list[list[float]]],
+        folder: Path,
+    ) -> None:
         data, table = self.scorer.data, self.scorer.data.table
         folder.mkdir(parents=True, exist_ok=True)
         Manifest(
@@ -43,6 +50,7 @@ class Packager:
             self.caveats,
             self.scorer.usual,
             phases=self.phases,
+            shortfalls=shortfalls,
         ).save(folder)
         (folder / GRAPH).write_bytes(graph)
         self.scorer.novelty.save(folder / NOVELTY)

@@ -1,1 +1,1 @@
-"""Following each unit's wear over time."""
+"""A fleet's recordings: what becomes of each cycle, and how each unit wears over time."""

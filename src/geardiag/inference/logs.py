@@ -161,7 +161,7 @@ class _Search:
     def _seams(self) -> np.ndarray:
         """By sample, 1 if a channel jumps to it as where a logger paused, and else 0."""
         steps = np.abs(np.diff(self._padded, prepend=self._padded[:, :1]))
-        return (steps > self._least_change(self.log)).any(axis=0).astype(np.float32)
+        return np.array((steps > self._least_change(self.log)).any(axis=0), np.float32)
 
     def _least_change(self, values: np.ndarray) -> np.ndarray:
         """As (channels, 1), the change in these values that is neither slight nor noise."""

@@ -42,7 +42,14 @@ class Manifest:
     phases: dict[str, float] = field(
         default_factory=dict
     )  # Of a gear's cycle, in words: the second at which each starts
+    shortfalls: dict[str, list[list[float]]] = field(default_factory=dict)  # What trends add to a number's estimates
     format: int = FORMAT_VERSION
+
+    @property
+    def band_cycles(self) -> str:
+        """What the cycles of its band are: `healthy`, or `training` where it knows no healthy ones."""
+        knows_healthy = not self.targets or any(each.healthy_class or not each.is_class for each in self.targets)
+        return "healthy" if knows_healthy else "training"
 
     def save(self, folder: Path) -> None:
         (folder / MANIFEST).write_bytes(json.dumps(asdict(self), indent=2).encode())

@@ -51,10 +51,7 @@ class Model:
             raise RefusedError(f"A cycle needs a list of numbers for each of {len(channels)} channels.")
         if not window.shortest <= cycle.shape[1] <= window.longest:
             problem = "too short" if cycle.shape[1] < window.shortest else "too long"
-            raise RefusedError(
-                f"The cycle is {problem}: its length is {self._duration(cycle.shape[1])}, and this model "
-                f"judges {self._duration(window.shortest)} to {self._duration(window.longest)}."
-            )
+            raise RefusedError(f"The cycle is {problem}: {self.length_in_words(cycle.shape[1])}.")
         for channel, sample in np.argwhere(~(np.abs(cycle) < LARGEST_VALUE))[:1]:
             value = "NaN" if np.isnan(cycle[channel, sample]) else f"{cycle[channel, sample]:g}"
             raise RefusedError(f"{channels[channel].name} is {value} at sample {sample + 1}.")
@@ -84,6 +81,8 @@ class Model:
 
     def diagnose(self, cycles: Sequence[np.ndarray]) -> list[dict[str, Any]]:
         """The answer for each (channels, samples) array, as `geardiag diagnose --json` prints it."""
+        if not len(cycles):
+            return []
         for cycle in cycles:
             self.check(cycle)
         checked = [self.check_signals(cycle) for cycle in cycles]
@@ -105,7 +104,7 @@ class Model:
                 "notes": [
                     *checked[i].problems,
                     *(
-                        [f"It differs most in {'; '.join(map(self.in_words, differences[i]))}."]
+                        [f"It differs most in {'; '.join(map(self._in_words, differences[i]))}."]
                         if differences[i]
                         else []
                     ),
@@ -117,7 +116,18 @@ class Model:
             for i, status in enumerate(statuses(answers, scores > 1).tolist())
         ]
 
-    def in_words(self, stretch: Stretch) -> str:
+    def length_in_words(self, samples: int) -> str:
+        shortest, longest = map(self._duration, (self.manifest.window.shortest, self.manifest.window.longest))
+        return f"its length is {self._duration(samples)}, and this model judges {shortest} to {longest}"
+
+    def span_in_words(self, start: int, stop: int) -> str:
+        """Those samples, to about a thousandth of a cycle."""
+        if not (rate := self.manifest.rate):
+            return f"from sample {start + 1} to {stop}"
+        digits = 2 - math.floor(math.log10(self.manifest.window.length / rate))
+        return f"from {round(start / rate, digits):g} to {round((stop - 1) / rate, digits):g} s"
+
+    def _in_words(self, stretch: Stretch) -> str:
         place = self._as_json(stretch)
         if stretch.channel == len(self.manifest.channels):
             return "its length"

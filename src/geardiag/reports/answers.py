@@ -1,54 +1,82 @@
 """A model's answer for one cycle, in words."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from geardiag.inference.manifest import Manifest
 from geardiag.inference.task import Target
+from geardiag.plant.quantities import WHAT_TO_INSPECT
+
+Answer = Mapping[str, Any]
 
 
-def as_text(title: str, result: Mapping[str, Any], targets: Sequence[Target]) -> str:
-    """The status and what to do, then the notes, then each target or else the anomaly score."""
+def as_text(title: str, result: Answer, manifest: Manifest, details: bool) -> str:
+    """The status, what to do and the notes on one line, or with `details` a line for each note and target too."""
+    lead = f"{title}: {result['status'].upper()}. {finding(result, manifest)}".rstrip()
+    if not details:
+        return " ".join([lead, *result["notes"]])
     answers = [f"{name}: {_answer(answer)}" for name, answer in result["targets"].items()]
-    answers = answers or [f"anomaly score: {result['anomaly_score']:.3g}"]
-    lead = f"{title}: {result['status'].upper()}. {finding(result, targets)}".rstrip()
-    return "\n  ".join([lead, *result["notes"], *answers])
+    return "\n  ".join([lead, *result["notes"], *(answers or [f"anomaly score: {result['anomaly_score']:.3g}"])])
 
 
-def finding(result: Mapping[str, Any], targets: Sequence[Target]) -> str:
+def finding(result: Answer, manifest: Manifest) -> str:
     """What a maintainer should make of the answer."""
+    targets = manifest.targets
     if result["unfamiliar"] and not targets:
         return "It is unlike the healthy cycles. Check the sensors, then the machine."
     if result["unfamiliar"]:
         return "It is unlike the cycles that the model learned from, so do not rely on its answers. Check the sensors."
     answers = {target: result["targets"][target.name] for target in targets}
     parts = {name for target in targets for name in target.parts}
-    numbers = sorted((t for t in targets if "verdict" in answers[t]), key=lambda t: -_past_limit(t, answers[t]))
-    faulty, doubtful = ([t for t in numbers if answers[t]["verdict"] == word] for word in ("fault", "undetermined"))
+    faulty, doubtful = (with_verdict(word, result, targets) for word in ("fault", "undetermined"))
     late = [target for target in faulty if parts and target.name not in parts]
-    blamed = [target for target in faulty if target not in late]
-    classes = [t for t in targets if t.is_class and not t.parts and answers[t]["value"] != t.healthy_class]
-    sentences = [f"Its {target.name} is {answers[target]['value']}." for target in classes]
+    classes = {t: answers[t]["value"] for t in targets if t.is_class and not t.parts}
+    classes = {target: value for target, value in classes.items() if value != target.healthy_class}
+    blamed = [target.advice or target.name for target in faulty if target not in late]
+    blamed += [WHAT_TO_INSPECT[value] for value in classes.values() if manifest.regime and value in WHAT_TO_INSPECT]
+    sentences = [f"Its {target.name} is {value}." for target, value in classes.items()]
     if blamed:
-        sentences.append(f"Inspect {_listed([target.advice or target.name for target in blamed])}.")
+        sentences.append(f"Inspect {joined(blamed)}.")
     if late:
         cause = "" if blamed else f", and no part is clearly past its limit. Look for {late[0].advice}"
         sentences.append(f"The gear is late{cause}.")
     if doubtful:
-        sentences.append(f"This cycle cannot settle {_listed([target.name for target in doubtful])}.")
+        sentences.append(f"This cycle cannot settle {joined([target.name for target in doubtful])}.")
     return " ".join(sentences)
 
 
-def _past_limit(target: Target, answer: Mapping[str, Any]) -> float:
-    return target.to_wear(answer["value"]) - target.to_wear(target.limit)
+def with_verdict(verdict: str, result: Answer, targets: Sequence[Target]) -> list[Target]:
+    """The numbers that have that verdict, the furthest past its limit first."""
+    answers = {target: result["targets"][target.name] for target in targets}
+    chosen = [target for target in targets if answers[target].get("verdict") == verdict]
+    return sorted(chosen, key=lambda t: t.to_wear(t.limit) - t.to_wear(answers[t]["value"]))
 
 
-def _listed(names: Sequence[str]) -> str:
+def against_limit(target: Target, value: float) -> str:
+    """Such as `actuator_leak is 0.02 L/min/bar, 0.01 over its limit of 0.01`."""
+    assert target.limit is not None
+    gap, side = abs(value - target.limit), "over" if value > target.limit else "under"
+    return f"{target.name} is {amount(value, target.unit)}, {amount(gap, None, 2)} {side} its limit of {target.limit:g}"
+
+
+def amount(value: float, unit: str | None, digits: int = 3) -> str:
+    """To that many significant digits, and never with an exponent for a large value."""
+    return f"{float(f'{value:.{digits}g}'):g} {unit or ''}".strip()
+
+
+def interval_in_words(low: float, high: float) -> str:
+    """With enough digits to tell the ends apart."""
+    needed = math.log10(max(abs(low), abs(high)) / (high - low)) + 2 if high > low else 3
+    return " to ".join(amount(end, None, int(min(max(needed, 3), 5))) for end in (low, high))
+
+
+def joined(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def _answer(answer: Mapping[str, Any]) -> str:
+def _answer(answer: Answer) -> str:
     if "probability" in answer:
         return f"{answer['value']} ({min(answer['probability'], 0.999):.1%})"
-    (low, high), unit = answer["interval"], f" {answer['unit']}" if answer["unit"] else ""
-    estimate = f"{answer['value']:.3g}{unit} ({low:.3g} to {high:.3g})"
+    estimate = f"{amount(answer['value'], answer['unit'])} ({interval_in_words(*answer['interval'])})"
     return f"{answer['verdict']}, {estimate}, limit {answer['limit']:g}" if "verdict" in answer else estimate

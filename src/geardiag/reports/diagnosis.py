@@ -4,25 +4,41 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from geardiag.files import write_text
-from geardiag.inference.departures import Stretch
-from geardiag.inference.explain import driving_stretches
+from geardiag.fleet.outcomes import BY_URGENCY, status_of
 from geardiag.inference.model import Model
 from geardiag.plant.parameters import Plant
-from geardiag.readers.batch import BadFile, Diagnosis, Outcome
-from geardiag.reports.answers import finding
+from geardiag.readers.batch import Diagnosis, Outcome
+from geardiag.reports import differences
+from geardiag.reports.answers import Answer, against_limit, finding, interval_in_words, with_verdict
 from geardiag.reports.figures import grid, shared_legend, time_axis
 from geardiag.reports.page import as_png, render_page
 
 MOST_DRAWN = 20
-BY_URGENCY = ("fault", "unfamiliar", "refused", "undetermined", "known", "ok", "skipped")
+MOST_DRAWN_CHANNELS = 6
+HEALTHY, OWN, REPLAY, MARK = "#9fd3a8", "#1c2430", "#2a6fdb", "#f6c2a0"
 
 Replay = dict[str, tuple[np.ndarray, np.ndarray]]  # By channel, its times and values
+
+
+@dataclass
+class _Row:
+    title: str
+    status: str
+    finding: str  # What to do
+    facts: list[str] = field(default_factory=list)  # What is past its limit, and what differs from healthy
+    urgency: float = 0  # Among those of its status
+    diagnosis: Diagnosis | None = None  # Kept only while it may yet be drawn
+    png: bytes | None = None
+    replayed: bool = False
+
+    @property
+    def rank(self) -> tuple[int, float]:
+        return BY_URGENCY.index(self.status), -self.urgency
 
 
 @dataclass
@@ -33,68 +49,84 @@ class DiagnosisPage:
     model: Model
     label: str
     plant: Plant | None
-    _rows: list[dict[str, Any]] = field(default_factory=list)
-    _counts: Counter[str] = field(default_factory=Counter)
+    _rows: list[_Row] = field(default_factory=list)
+    _drawn: list[_Row] = field(default_factory=list)
 
     def add(self, outcome: Outcome) -> None:
-        row: dict[str, Any] = {"title": outcome.title, "signals": None}
-        if isinstance(outcome, Diagnosis):
-            row |= {"status": outcome.answer["status"], "result": outcome.answer}
-            row["finding"] = finding(outcome.answer, self.model.manifest.targets)
-            if self._counts[row["status"]] < MOST_DRAWN:
-                row["signals"] = outcome.read.signals
+        if not isinstance(outcome, Diagnosis):
+            self._rows.append(_Row(outcome.title, status_of(outcome), outcome.message))
+            return
+        result, manifest = outcome.answer, self.model.manifest
+        row = _Row(outcome.title, result["status"], finding(result, manifest), diagnosis=outcome)
+        if result["unfamiliar"]:
+            row.urgency = result["anomaly_score"]
         else:
-            row |= {"status": "refused" if isinstance(outcome, BadFile) else "skipped", "finding": outcome.message}
-        self._counts[row["status"]] += 1
+            for target in with_verdict("fault", result, manifest.targets) or with_verdict(
+                "undetermined", result, manifest.targets
+            ):
+                value = result["targets"][target.name]["value"]
+                row.facts.append(f"{against_limit(target, value)}.")
+                row.urgency = max(row.urgency, target.to_wear(value) - target.to_wear(target.limit))
+        row.facts += [differences.in_words(self.model, each) for each in self._differences(outcome)] + result["notes"]
         self._rows.append(row)
-
-    @property
-    def _is_models_plant(self) -> bool:
-        """A model may be of another gear than the project at hand. Its sensors' ranges and rate tell."""
-        manifest, plant = self.model.manifest, self.plant
-        return plant is not None and plant.rate == manifest.rate and set(manifest.channels) <= set(plant.channels)
+        self._drawn = sorted([*self._drawn, row], key=lambda each: each.rank)
+        if len(self._drawn) > MOST_DRAWN:
+            self._drawn.pop().diagnosis = None
 
     def write(self) -> None:
-        rows = sorted(self._rows, key=lambda row: BY_URGENCY.index(row["status"]))
-        drawn = [row for row in rows if row["signals"] is not None][:MOST_DRAWN]
-        for number, row in enumerate(drawn, start=1):
-            judged = self.model.check_signals(row["signals"]).signals
-            stretches = driving_stretches(self.model, self.model.frame(judged))
-            replay = _replay(row["result"], self.plant) if self._is_models_plant else {}
-            row["anchor"], row["replayed"] = f"cycle-{number}", bool(replay)
-            row["png"] = as_png(_draw(self.model, judged, stretches, replay))
-            row["stretches"] = [self.model.in_words(stretch) for stretch in stretches]
-        counts = {status: self._counts[status] for status in BY_URGENCY if self._counts[status]}
-        values = {"label": self.label, "manifest": self.model.manifest, "counts": counts, "rows": rows, "cycles": drawn}
-        write_text(self.path, render_page("diagnosis.html", **values))
+        for row in self._drawn:
+            assert row.diagnosis
+            replay = self._replay(row.diagnosis.answer)
+            figure = _draw(self.model, self._judged(row.diagnosis), self._differences(row.diagnosis), replay)
+            row.png, row.replayed = as_png(figure), bool(replay)
+        rows = sorted(self._rows, key=lambda row: row.rank)
+        values = {"label": self.label, "manifest": self.model.manifest, "rows": rows, "interval": interval_in_words}
+        write_text(self.path, render_page("diagnosis.html", counts=Counter(row.status for row in rows), **values))
+
+    def _judged(self, diagnosis: Diagnosis) -> np.ndarray:
+        return self.model.check_signals(diagnosis.read.signals).signals
+
+    def _differences(self, diagnosis: Diagnosis) -> list[differences.Difference]:
+        """None for a cycle that needs no attention."""
+        if diagnosis.answer["status"] in ("ok", "known"):
+            return []
+        return differences.differences(self.model, self._judged(diagnosis))
+
+    def _replay(self, result: Answer) -> Replay:
+        """The nominal gear with the estimated magnitudes, if those are the plant's faults and can be relied on."""
+        manifest, plant = self.model.manifest, self.plant
+        if plant is None or result["unfamiliar"] or not set(plant.paper_faults) <= set(result["targets"]):
+            return {}
+        if plant.rate != manifest.rate or not set(manifest.channels) <= set(plant.channels):
+            return {}  # The model is of another gear than the project at hand.
+        from geardiag.plant.simulation import simulate_cycle  # Numba is slow to import.
+
+        cycle = simulate_cycle(plant, {name: result["targets"][name]["value"] for name in plant.paper_faults})
+        return {each.name: (plant.times, values) for each, values in zip(plant.channels, cycle.signals, strict=True)}
 
 
-def _replay(result: dict[str, Any], plant: Plant | None) -> Replay:
-    """The nominal gear with the estimated magnitudes, if the model estimates the plant's faults."""
-    if plant is None or not set(plant.paper_faults) <= set(result["targets"]):
-        return {}
-    from geardiag.plant.simulation import simulate_cycle  # Numba is slow to import.
-
-    cycle = simulate_cycle(plant, {name: result["targets"][name]["value"] for name in plant.paper_faults})
-    return {channel.name: (plant.times, values) for channel, values in zip(plant.channels, cycle.signals, strict=True)}
-
-
-def _draw(model: Model, signals: np.ndarray, stretches: Sequence[Stretch], replay: Replay) -> Figure:
-    channels, (low, _, high) = model.manifest.channels, model.healthy_band
-    figure, axes = grid(len(channels), 1 if len(channels) <= 4 else 2, (10 if len(channels) <= 4 else 5, 2))
-    time, time_label = time_axis(max(signals.shape[1], low.shape[1]), model.manifest.rate)
-    targets = model.manifest.targets
-    knows_healthy = not targets or any(target.healthy_class or not target.is_class for target in targets)
-    band_label = f"{'healthy' if knows_healthy else 'training'} cycles, 5th to 95th percentile"
-    for c, (panel, channel) in enumerate(zip(axes, channels, strict=True)):
-        panel.fill_between(time[: low.shape[1]], low[c], high[c], color="#9fd3a8", linewidth=0, label=band_label)
-        panel.plot(time[: signals.shape[1]], signals[c], color="#1c2430", linewidth=0.7, label="this cycle")
+def _draw(model: Model, signals: np.ndarray, marked: Sequence[differences.Difference], replay: Replay) -> Figure:
+    manifest, (low, _, high) = model.manifest, model.healthy_band
+    shown = list(dict.fromkeys([*(each.channel for each in marked), *range(len(signals))]))[:MOST_DRAWN_CHANNELS]
+    figure, axes = grid(len(shown), 1 if len(shown) <= 4 else 2, (10, 1.5) if len(shown) <= 4 else (5, 1.7), True)
+    time, time_label = time_axis(max(signals.shape[1], low.shape[1]), manifest.rate)
+    for panel, c in zip(axes, sorted(shown), strict=True):
+        channel, band_label = manifest.channels[c], f"nine in ten {manifest.band_cycles} cycles"
+        panel.fill_between(time[: low.shape[1]], low[c], high[c], color=HEALTHY, linewidth=0, label=band_label)
+        panel.plot(time[: signals.shape[1]], signals[c], color=OWN, linewidth=0.7, label="this cycle")
         if replay:
-            panel.plot(*replay[channel.name], color="#2a6fdb", linewidth=1, label="simulator's replay")
-        panel.fill_between([], [], color="#f6c2a0", label="drove the answer")
-        for stretch in (stretch for stretch in stretches if stretch.channel == c):
-            panel.axvspan(time[stretch.start], time[stretch.stop - 1], color="#f6c2a0", linewidth=0, zorder=0)
-        panel.set(ylabel=channel.label)
+            panel.plot(*replay[channel.name], color=REPLAY, linewidth=1, label="simulated with the estimated sizes")
+        if marked:
+            panel.fill_between([], [], color=MARK, label="differs")
+        for each in (each for each in marked if each.channel == c):
+            panel.axvspan(time[each.start], time[each.stop - 1], color=MARK, linewidth=0, zorder=0)
+        for start in list(manifest.phases.values())[1:]:
+            panel.axvline(start, color="0.75", linewidth=0.6, zorder=0)
+        panel.set(ylabel=channel.label.replace(" [", "\n["), xlim=(0, time[-1]))
+    for name, start in manifest.phases.items():
+        short = name.removeprefix("during ").replace("when the gear should be", "gear")
+        if start:
+            axes[0].annotate(f" {short}", (start, 1), xycoords=("data", "axes fraction"), va="bottom", color="0.4")
     axes[-1].set(xlabel=time_label)
     shared_legend(figure, axes[0])
     return figure

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from datetime import date
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -28,4 +29,4 @@ def render_page(template: str, **values: Any) -> str:
     environment.filters["in_unit"] = in_unit
     environment.filters["percent"] = "{:.1%}".format
     environment.filters["inline"] = lambda png: f"data:image/png;base64,{base64.b64encode(png).decode()}"
-    return environment.get_template(template).render(values)
+    return environment.get_template(template).render(values, today=date.today())

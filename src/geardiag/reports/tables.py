@@ -1,0 +1,93 @@
+"""Diagnoses as a table, and tables as files for a spreadsheet."""
+
+import csv
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from geardiag.files import whole_file
+from geardiag.fleet.outcomes import status_of
+from geardiag.readers.batch import Diagnosis, Outcome
+
+Row = Mapping[str, Any]
+
+OWN_COLUMNS = ("file", "cycle", "start", "timestamp", "status", "anomaly_score", "notes")
+FORMULA = re.compile(r"(?![+-]?\d[\d.,]*([eE][+-]?\d+)?$)\s*[=+\-@]|[\t\r]")  # How a spreadsheet's formulas may start
+WIDEST_COLUMN = 50  # Characters
+
+
+def row_of(outcome: Outcome) -> dict[str, Any]:
+    """Where a cycle is, its sheet's own cells, and its answer. What has no answer has the reason in its notes."""
+    if not isinstance(outcome, Diagnosis):
+        place: dict[str, Any] = {
+            "file": outcome.file,
+            "cycle": outcome.cycle,
+            "start": outcome.start,
+            "timestamp": None,
+        }
+        return place | {"status": status_of(outcome), "notes": outcome.message}
+    read, answer = outcome.read, outcome.answer
+    answers = {"status": answer["status"], "anomaly_score": answer["anomaly_score"]}
+    for name, target in answer["targets"].items():
+        column = f"target_{name}" if name in OWN_COLUMNS else name
+        details = dict(zip(("low", "high"), target.get("interval", ()), strict=False))
+        details |= {key: target[key] for key in ("probability", "verdict") if key in target}
+        answers |= {column: target["value"]} | {f"{column}_{key}": value for key, value in details.items()}
+    sheet = {f"sheet_{k}" if k in answers or k in OWN_COLUMNS else k: value for k, value in read.sheet_row.items()}
+    place = {"file": read.file, "cycle": read.cycle, "start": read.start, "timestamp": read.timestamp}
+    return place | sheet | answers | {"notes": " ".join(answer["notes"])}
+
+
+def flat(line: Mapping[str, Any]) -> dict[str, Any]:
+    """A line of `trend --json` with one value a cell: each interval has two columns, and the notes are one text."""
+    named = {"interval": "cycles_to_limit", "value_interval": "value", "date_interval": "date_of_limit"}
+    row: dict[str, Any] = {}
+    for key, value in line.items():
+        if key in named:
+            row[f"{named[key]}_low"], row[f"{named[key]}_high"] = value or (None, None)
+        else:
+            row[key] = " ".join(value) if key == "notes" else value
+    return row
+
+
+def columns_of(rows: Sequence[Row]) -> list[str]:
+    """The names in any of the rows, in the order of the fullest."""
+    return list({name: None for row in sorted(rows, key=len, reverse=True) for name in row})
+
+
+def write_rows(path: Path, rows: Sequence[Row]) -> None:
+    """Write a CSV file or a workbook, by the path's suffix. Text stays text, and never becomes a formula."""
+    columns = columns_of(rows)
+    lines: list[list[Any]] = [columns, *([row.get(name) for name in columns] for row in rows)]
+    with whole_file(path) as partial:
+        (_write_workbook if path.suffix.lower() == ".xlsx" else _write_csv)(partial, lines)
+
+
+def _write_csv(path: Path, lines: Sequence[Sequence[Any]]) -> None:
+    # Excel reads UTF-8 only after a byte-order mark.
+    with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
+        csv.writer(file).writerows(
+            [f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell for cell in line] for line in lines
+        )
+
+
+def _write_workbook(path: Path, lines: Sequence[Sequence[Any]]) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, Cell, WriteOnlyCell
+    from openpyxl.utils import get_column_letter
+
+    def as_text(text: str) -> Cell:
+        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", text.encode(errors="backslashreplace").decode()))
+        cell.data_type = "s"
+        return cell
+
+    workbook = Workbook(write_only=True)
+    sheet = workbook.create_sheet("geardiag")
+    sheet.freeze_panes = "B2"
+    for number, cells in enumerate(zip(*lines[:100], strict=True), start=1):
+        width = min(max(len(str(cell)) for cell in cells), WIDEST_COLUMN)
+        sheet.column_dimensions[get_column_letter(number)].width = width + 2
+    for line in lines:
+        sheet.append([as_text(cell) if isinstance(cell, str) else cell for cell in line])
+    workbook.save(path)
