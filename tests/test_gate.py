@@ -54,6 +54,15 @@ def test_floors_for_a_class(wrong, floors, expected):
     assert failed(checks) == [f"condition: {name}" for name in expected]
 
 
+def test_a_failure_is_explained_in_a_sentence():
+    checks = against_floors(classes(range(39)), NO_FLOORS.model_copy(update={"min_accuracy": 0.9}))
+    assert [check.failure for check in checks if not check.passed] == [
+        "condition is not clearly better than guessing. It is right in 61% of each class's cycles on average, "
+        "and over 100 cycles lucky guesses can reach 62%.",
+        "condition: accuracy is 61.00%, and must be at least 90.00%.",
+    ]
+
+
 def test_always_answering_the_common_class_is_guessing():
     rare = (np.arange(100) < 5).astype(int)
     assert failed(against_floors(classes(range(5), rare), NO_FLOORS)) == ["condition: mean recall, against guessing"]

@@ -102,4 +102,4 @@ def test_a_plant_whose_healthy_gear_stalls_is_refused_with_the_cause(new, tmp_pa
 
 
 def test_users_text_stays_text_in_markdown():
-    assert markdown_text("<b>|[x](y)\n# pump_leak") == r"\<b\>\|\[x\](y) \# pump_leak"
+    assert markdown_text("<b>|[x](y)\n# pump_leak") == r"&lt;b&gt;\|\[x\](y) \# pump_leak"

@@ -17,6 +17,8 @@ from mlflow.utils.uri import is_local_uri
 
 from geardiag.errors import StoreError
 from geardiag.tracking.location import Location
+from geardiag.tracking.packaging import as_description
+from geardiag.tracking.runs import storable
 from geardiag.tracking.store import Store
 
 
@@ -81,3 +83,20 @@ def test_a_newer_database_is_refused_and_left_as_it_is(older):
 
 def test_mlflow_takes_a_project_on_a_windows_share_for_a_local_folder():
     assert is_local_uri(Location(PureWindowsPath(r"\\server\share\rig")).artifacts)
+
+
+@pytest.mark.parametrize(
+    ("name", "stored"),
+    [
+        ("false_alarms/noise 10%", "false_alarms/noise 10 percent"),
+        ("recall/leak <5", "recall/leak less-than 5"),
+        ("recall/≥5/..", "recall/greater-than or equal to 5/full stop full stop"),
+    ],
+)
+def test_what_mlflow_refuses_in_a_metrics_name_is_spelt_out(name, stored):
+    assert storable({name: 1}) == {stored: 1}
+
+
+def test_a_long_card_loses_whole_sections_in_mlflow():
+    description = as_description("Opening\n\n#### Scores\n\n- Right\n\n#### Settings\n\n" + "- seed: 0\n" * 600)
+    assert description.startswith("Opening\n\n#### Scores\n\n- Right\n\nThe rest of this card is `model_card.md`")

@@ -93,7 +93,7 @@ def test_flipping_the_worse_end_trains_anew(project):
 
 def test_a_model_that_gives_few_verdicts_says_so_and_is_not_promoted(tmp_path):
     project = train(tmp_path, limit=17, blur=3)
-    assert re.search(r"not champion.*undetermined", project.log.read_text())
+    assert re.search(r"not champion.*\n(  - .*\n)*  - .*undetermined", project.log.read_text())
     project.run("geardiag", "export", "../model", "--version", "challenger")
     for page in (project.folder / "reports/index.html", tmp_path / "model/model_card.md"):
         assert re.search(r"\d um", page.read_text())

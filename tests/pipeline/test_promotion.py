@@ -1,5 +1,6 @@
 import hashlib
 import re
+import shlex
 
 import pytest
 
@@ -27,6 +28,38 @@ def champion(project):
     return project.query("SELECT version FROM registered_model_aliases WHERE alias = 'champion'")[0][0]
 
 
+def labels(project):
+    """What the leaderboard says of the registered runs."""
+    return sorted(value for (value,) in project.query("SELECT value FROM tags WHERE key = 'registry'"))
+
+
+def test_the_report_says_that_its_model_is_not_the_one_in_use(challenged):
+    page = " ".join((challenged.folder / "reports/index.html").read_text().split())
+    assert "version 2 of gear-diagnosis, and <b>the challenger</b>. The champion, which is in use, is version 1" in page
+
+
+def test_a_first_model_that_the_gate_refuses_is_not_sent_back_to_it(quick, tmp_path):
+    project = quick.copy(tmp_path / "project")
+    project.set({"tracking.model": "strict", "promotion.min_cycles": 500})
+    output = project.run("dvc", "repro").stdout
+    for text in (output, (project.folder / "reports/index.html").read_text()):
+        assert "There are 144 cycles that neither model learned from, and the gate needs 500." in text
+    assert "geardiag promote" not in output
+    assert "--model models:/strict@challenger" in output
+
+
+def test_a_scratch_experiment_ends_with_commands_that_work(quick, tmp_path):
+    project = quick.copy(tmp_path / "project")
+    output = project.run("dvc", "exp", "run", "--temp", "-S", "baselines.ExtraTrees.segments=8").stdout
+    assert ".dvc/tmp" not in output.partition("Next:")[2]
+    apply, show = (shlex.split(line, comments=True) for line in re.findall(r"^  (dvc exp .*)", output, re.MULTILINE))
+    columns = project.run(*show, "--csv").stdout.splitlines()[0].split(",")
+    assert {"best.selection_loss", "baselines.ExtraTrees.segments"} <= set(columns)
+    assert len(columns) < 15
+    project.run(*apply)
+    assert "is version 2 of" in (project.folder / "reports/index.html").read_text()
+
+
 def test_a_worse_challenger_is_refused_on_cycles_that_neither_learned(project):
     project.set({"promotion.min_accuracy": None, "promotion.min_recall": None, "promotion.max_missed_faults": None})
     done = project.run("geardiag", "promote", status=1)
@@ -34,6 +67,8 @@ def test_a_worse_challenger_is_refused_on_cycles_that_neither_learned(project):
     # Of the challenger's 24 test cycles, the champion trained on most.
     assert 120 <= int(re.search(r"neither model learned from +(\d+)", done.stdout)[1]) < 132
     assert champion(project) == 1
+    ((outcome,),) = project.query("SELECT value FROM model_version_tags WHERE key = 'gate' AND version = 2")
+    assert outcome.startswith("refused: ") and "against the champion" in outcome
 
 
 @pytest.mark.parametrize(
@@ -54,7 +89,9 @@ def test_forcing_gating_and_rolling_back_are_all_recorded(project):
     assert "--reason" in project.run("geardiag", "promote", "--force", status=2).stderr
     project.run("geardiag", "promote", "--force", "--reason", "the pressure sensors are out")
     assert "version 2 (not gated: forced)" in project.run("geardiag", "models").stdout
+    assert labels(project) == ["champion v2", "v1"]
     project.run("geardiag", "promote", "1")
+    assert labels(project) == ["challenger v2", "champion v1"]
     project.run("geardiag", "rollback", "--reason", "too soon")
     assert champion(project) == 2
     project.run("geardiag", "rollback")
@@ -62,7 +99,10 @@ def test_forcing_gating_and_rolling_back_are_all_recorded(project):
     assert "no earlier champion" in project.run("geardiag", "rollback", status=2).stderr
     listing = project.run("geardiag", "models").stdout
     assert re.search(r"\d{4}-\d\d-\d\d .* version 2 forced by someone: the pressure sensors are out", listing)
-    assert "version 2 rolled back by someone: too soon" in listing
+    assert "rolled back from version 1 to version 2 by someone: too soon" in listing
+    assert "The champion is version 1 (restored by a rollback from version 2)." in listing
+    shown = project.query("SELECT value FROM registered_model_tags WHERE key NOT LIKE 'mlflow.%' ORDER BY key")
+    assert shown[-1] == ("rolled back from version 2 to version 1 by someone: No reason given",)
 
 
 def test_an_alias_moved_in_the_ui_is_honoured_and_shown_as_not_gated(project):

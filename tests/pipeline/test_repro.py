@@ -43,7 +43,20 @@ def test_a_run_holds_its_lineage_scores_figure_and_model(full, client, runs, nam
     assert {"data_hash", "split_hash", "seed"} <= set(run.data.params)
     assert {"test/recall/pump_leak", "further/accuracy", "noise/at_10"} <= set(run.data.metrics)
     assert f"confusion_matrix_{name}.png" in [file.path for file in client.list_artifacts(run.info.run_id)]
-    assert len(run.outputs.model_outputs) == 1
+    assert "novelty/false_alarms/noise 10 percent" in run.data.metrics
+    assert [each.dataset.digest for each in run.inputs.dataset_inputs] == [run.data.params["data_hash"]]
+    (output,) = run.outputs.model_outputs
+    model = client.get_logged_model(output.model_id)
+    assert model.params == run.data.params
+    assert {metric.key: metric.value for metric in model.metrics}.items() <= run.data.metrics.items()
+    assert "selection_loss" in [metric.key for metric in model.metrics]
+
+
+def test_the_search_names_its_best_shape(runs):
+    search = runs["search"].data
+    best = runs[f"trial-{search.metrics['best/trial']:.0f}"].data.params
+    assert search.tags["best"].startswith(f"{best['architecture']}, ")
+    assert f"kernel_size {best['kernel_size']}," in search.tags["best"]
 
 
 def test_curves_have_a_point_for_each_epoch(client, runs):
@@ -70,7 +83,7 @@ def test_dvc_shows_metrics_and_plots(full):
     shown = json.loads(full.run("dvc", "metrics", "show", "--json").stdout)
     assert set(shown[""]["data"]["reports/metrics.json"]["data"]["further"]) == MODELS | {"searched"}
     assert len(json.loads(full.run("dvc", "plots", "show", "--json").stdout)["data"]) == 3
-    assert (full.folder / "reports/index.html").read_text().count("data:image/png") == 3 + len(full.scores["models"])
+    assert (full.folder / "reports/index.html").read_text().count("data:image/png") == 4
 
 
 def test_ddp_trains_on_two_processes_in_one_run(full, tmp_path):

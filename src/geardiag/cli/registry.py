@@ -38,7 +38,7 @@ def models() -> None:
     how = registry.how_promoted()
     print(f"\nThe champion is version {aliases['champion']} ({how})." if how else "\nThere is no champion.")
     for event in registry.history():
-        print(f"  {event.when}  version {event.version} {event.action} by {event.who}: {event.why}")
+        print(f"  {event.when}  {event}")
 
 
 def promote(

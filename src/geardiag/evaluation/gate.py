@@ -32,6 +32,13 @@ class Check:
     measured: str
     required: str
     passed: bool
+    explanation: str = ""  # Of a failure, where the name and the figures would not do
+
+    @property
+    def failure(self) -> str:
+        """Why it failed, as a sentence."""
+        required = self.required.replace("≥", "at least").replace("≤", "at most")
+        return self.explanation or f"{self.name} is {self.measured}, and must be {required}."
 
 
 @dataclass(frozen=True)
@@ -61,7 +68,8 @@ def run_gate(challenger: Model, champion: Model | None, tables: Sequence[Path], 
     learned = learned if challenger.manifest.targets else set()
     count = pd.concat(_unlearned(read_table(path, []), learned).rows["hash"] for path in tables).nunique()
     name = "cycles that neither model learned from" if learned else "cycles"
-    checks = [Check(name, str(count), f"≥ {floors.min_cycles}", count >= floors.min_cycles)]
+    too_few = f"There are {count} {name}, and the gate needs {floors.min_cycles}."
+    checks = [Check(name, str(count), f"≥ {floors.min_cycles}", count >= floors.min_cycles, too_few)]
     if not checks[0].passed:
         return checks
     try:
@@ -69,13 +77,13 @@ def run_gate(challenger: Model, champion: Model | None, tables: Sequence[Path], 
         if (answered.labels[:, np.array([t.is_class for t in challenger.manifest.targets], bool)] < 0).any():
             raise InputError("the data has classes that it never learned")
     except InputError as error:
-        return [*checks, Check("reads today's data", f"no: {error}", "yes", passed=False)]
+        return [*checks, _unmet("reads today's data", error, "It cannot read today's data")]
     checks += against_floors(answered, floors)
     if champion:
         try:
             checks += against_champion(answered, _answer(champion, tables, learned))
         except InputError as error:
-            checks.append(Check("the champion reads today's data", f"no: {error}", "yes", passed=False))
+            checks.append(_unmet("the champion reads today's data", error, "The champion cannot read today's data"))
     return checks
 
 
@@ -98,7 +106,7 @@ def against_recordings(challenger: Model, pipeline: Path, floors: RecordedFloors
     try:
         gear = GearRecordings.load([channel.name for channel in challenger.manifest.channels], pipeline)
     except InputError as error:
-        yield Check("reads this gear's recordings", f"no: {error}", "yes", passed=False)
+        yield _unmet("reads this gear's recordings", error, "It cannot read this gear's recordings")
         return
     if gear is None:
         return
@@ -113,13 +121,14 @@ def against_recordings(challenger: Model, pipeline: Path, floors: RecordedFloors
 def against_champion(challenger: Answered, champion: Answered) -> Iterator[Check]:
     """Compare the champion's targets: classes cycle by cycle, and numbers by their errors in their own units."""
     if lacking := [name for name in champion.scores.targets if name not in challenger.scores.targets]:
-        yield Check("answers all that the champion does", f"no: it lacks {', '.join(lacking)}", "yes", passed=False)
+        yield _unmet("answers all that the champion does", f"it lacks {', '.join(lacking)}", "It answers too little")
     if classes := champion.scores.classes.keys() & challenger.scores.classes:
         ours, theirs = challenger.classes_right(classes), champion.classes_right(classes)
         wins, losses = int((ours & ~theirs).sum()), int((theirs & ~ours).sum())
         chance = binomtest(wins, wins + losses).pvalue if wins + losses else 1.0
         measured = f"wins {wins}, loses {losses} (McNemar p = {chance:.2g})"
-        yield Check("cycles against the champion", measured, "wins ≥ losses", wins >= losses)
+        worse = f"It does worse against the champion: it alone is right in {wins} cycles, and alone wrong in {losses}."
+        yield Check("cycles against the champion", measured, "wins ≥ losses", wins >= losses, worse)
     numbers = {name: each for name, each in challenger.scores.numbers.items() if name in champion.scores.numbers}
     ratios = []
     allowed = WORST_ERROR_RATIO if len(numbers) > 1 else 1
@@ -127,7 +136,8 @@ def against_champion(challenger: Answered, champion: Answered) -> Iterator[Check
         error, bar = scores.error_in_unit, champion.scores.numbers[name].error_in_unit
         ratios.append(max(error, math.ulp(0)) / max(bar, math.ulp(0)))
         measured, required = (f"{value:.3g} {scores.unit or ''}".strip() for value in (error, allowed * bar))
-        yield Check(f"{name}: error, against the champion", measured, f"≤ {required}", ratios[-1] <= allowed)
+        worse = f"{name} does worse against the champion: it is off by {measured}, where {required} is allowed."
+        yield Check(f"{name}: error, against the champion", measured, f"≤ {required}", ratios[-1] <= allowed, worse)
     if len(ratios) > 1:
         yield from _at_most("errors as a share of the champion's, on average", np.exp(np.log(ratios).mean()), 1)
 
@@ -136,22 +146,33 @@ def _few_alarms(which: str, alarms: int, cycles: int, rate: float | None) -> Ite
     """A few healthy cycles cannot show a low rate of false alarms, so this fails only where they show a high one."""
     if rate is not None:
         name, most = f"false alarms on {which} healthy recordings", int(binom.ppf(ALARMS_CONFIDENCE, cycles, rate))
-        yield Check(name, f"{alarms} of {cycles}", f"≤ {most}", cycles > 0 and alarms <= most)
+        many = f"It raises {alarms} false alarms on {cycles} {which} healthy recordings, where {most} are allowed."
+        unknown = f"There are no {which} healthy recordings to count its false alarms on."
+        passed = cycles > 0 and alarms <= most
+        yield Check(name, f"{alarms} of {cycles}", f"≤ {most}", passed, many if cycles else unknown)
 
 
 def _class_checks(name: str, scores: ClassScores, floors: Promotion) -> Iterator[Check]:
     recalls = [recall for recall in scores.recall.values() if recall.count]
     chance = 1 / max(2, len(recalls))
     deviation = math.sqrt(sum(chance * (1 - chance) / recall.count for recall in recalls)) / len(recalls)
-    mean = sum(map(float, recalls)) / len(recalls)
-    yield from _at_least(f"{name}: mean recall, against guessing", mean, chance + GUESSING_DEVIATIONS * deviation)
+    mean, lucky = sum(map(float, recalls)) / len(recalls), chance + GUESSING_DEVIATIONS * deviation
+    explanation = (
+        f"{name} is not clearly better than guessing. It is right in {mean:.0%} of each class's cycles on average, "
+        f"and over {scores.accuracy.count} cycles lucky guesses can reach {min(lucky, 1):.0%}."
+    )
+    yield from _at_least(f"{name}: mean recall, against guessing", mean, lucky, explanation)
     for each, recall in scores.recall.items():
         yield from _at_least(f"{name}: recall of {each}", recall, floors.min_recall)
 
 
 def _number_checks(name: str, scores: NumberScores, truth: np.ndarray, floors: Promotion) -> Iterator[Check]:
     guessing = float(np.abs(truth - np.median(truth)).mean())
-    yield from _at_most(f"{name}: error, against guessing", scores.error, GUESSING_ERROR_SHARE * guessing)
+    explanation = (
+        f"{name} is not clearly better than guessing. It is off by {scores.error:.1%} of its span on average, "
+        f"and always answering the median is off by {guessing:.1%}."
+    )
+    yield from _at_most(f"{name}: error, against guessing", scores.error, GUESSING_ERROR_SHARE * guessing, explanation)
     yield from _at_most(f"{name}: error", scores.error, floors.max_error)
     yield from _at_most(f"{name}: undetermined", scores.undetermined, floors.max_undetermined)
     if scores.undetermined_faults and scores.undetermined_faults.count:
@@ -190,15 +211,19 @@ def _check_targets(targets: Sequence[Target], table: CycleTable) -> None:
             raise InputError(f"the kind or unit of {target.name} has changed")
 
 
-def _at_least(name: str, value: Share | float | None, floor: float | None) -> Iterator[Check]:
+def _unmet(name: str, cause: object, consequence: str) -> Check:
+    return Check(name, f"no: {cause}", "yes", False, f"{consequence}: {str(cause).rstrip('.')}.")
+
+
+def _at_least(name: str, value: Share | float | None, floor: float | None, explanation: str = "") -> Iterator[Check]:
     """The check, unless there is no such score or no such floor."""
     if value is not None and floor is not None:
-        yield Check(name, _percent(float(value)), f"≥ {floor:.2%}", float(value) >= floor)
+        yield Check(name, _percent(float(value)), f"≥ {floor:.2%}", float(value) >= floor, explanation)
 
 
-def _at_most(name: str, value: Share | float | None, ceiling: float | None) -> Iterator[Check]:
+def _at_most(name: str, value: Share | float | None, ceiling: float | None, explanation: str = "") -> Iterator[Check]:
     if value is not None and ceiling is not None:
-        yield Check(name, _percent(float(value)), f"≤ {ceiling:.2%}", float(value) <= ceiling)
+        yield Check(name, _percent(float(value)), f"≤ {ceiling:.2%}", float(value) <= ceiling, explanation)
 
 
 def _percent(value: float) -> str:

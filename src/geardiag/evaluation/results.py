@@ -1,5 +1,6 @@
 """All the scores of one run of a pipeline, and their flat forms for MLflow and `dvc metrics`."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
@@ -7,7 +8,7 @@ from typing import Any, Self
 from pydantic import Field
 
 from geardiag.evaluation.departures import Firmness
-from geardiag.evaluation.scores import Scores, SetScores, Share, StatusScores
+from geardiag.evaluation.scores import Scores, SetScores, Share, SizeScores, StatusScores
 from geardiag.files import write_text
 from geardiag.inference.task import Target
 from geardiag.models.candidate import Candidate, candidates_of
@@ -44,11 +45,14 @@ class GearScores(Scores):
 
 class ModelScores(Scores):
     selection_loss: float
+    training_cycles: int  # That it could learn from when it was scored
     validation: SetScores | None = None  # None with no targets
     out_of_fold: SetScores | None = None  # All recorded cycles but the test split, for a model that learned from them
     test: SetScores
     noise: dict[str, SetScores]  # By percent of full scale
-    status: StatusScores  # On the final set
+    status: StatusScores  # On the final set, as are the next two
+    by_truth: dict[str, dict[str, Share]] = Field(default={})  # Each status's share of the healthy and the faulty
+    sizes: dict[str, SizeScores] = Field(default={})  # By number
     further: SetScores | None = None  # The held-out cycles that the simulator draws from another seed
     unchanged_by_shift: Share | None = None
     late_but_not_normal: Share | None = None
@@ -63,12 +67,13 @@ class ModelScores(Scores):
 
     @property
     def final(self) -> SetScores:
-        """Its scores on the largest set that chose nothing."""
+        """Its scores on the largest set that played no part in training or choosing it."""
         return self.further or self.test
 
     def headline(self) -> dict[str, float]:
-        """The few figures by which runs are compared. The first is the one that ranks them."""
+        """The few figures by which runs are compared."""
         figures = {"selection_loss": self.selection_loss}
+        figures |= {"out_of_fold/errors": self.out_of_fold.errors} if self.out_of_fold else {}
         figures |= {f"{name}/accuracy": float(each.accuracy) for name, each in self.sets.items()}
         figures |= dict(_flatten(self.recorded or {}, "recorded/"))
         figures |= {f"status/{name}": float(share) for name, share in self.status if name != "right"}
@@ -80,12 +85,16 @@ class ModelScores(Scores):
         figures |= {f"noise/at_{level:0>2}": float(noisy.accuracy) for level, noisy in self.noise.items()}
         return {name: _rounded(value) for name, value in figures.items()}
 
-    def metrics(self, novelty: NoveltyScores) -> dict[str, float]:
+    def details(self, novelty: NoveltyScores) -> dict[str, float]:
+        """All the figures that are not in the headline."""
         nested = {name: _by_target(each) for name, each in self.sets.items()}
         others = {
             name: getattr(self, name) for name in ("status", "unseen", "unchanged_by_shift", "late_but_not_normal")
         }
-        return dict(_flatten({**nested, **others, "novelty": novelty})) | self.headline()
+        headline = self.headline()
+        return {
+            name: value for name, value in _flatten({**nested, **others, "novelty": novelty}) if name not in headline
+        }
 
 
 class Results(Scores):
@@ -100,6 +109,23 @@ class Results(Scores):
     @property
     def final_set(self) -> str:
         return "further" if self.models[self.best].further else "test"
+
+    @property
+    def deciding_score(self) -> str:
+        """The name of the headline figure that chose the best model. Lower is better."""
+        if not self.targets:
+            return "status/unfamiliar"
+        return "out_of_fold/errors" if self.models[self.best].out_of_fold else "selection_loss"
+
+    @property
+    def ranked(self) -> dict[str, ModelScores]:
+        """The best model, then the others by the deciding score, and last those that lack it."""
+
+        def place(name: str) -> tuple[bool, float, float]:
+            scores = self.models[name]
+            return name != self.best, scores.headline().get(self.deciding_score, math.inf), scores.selection_loss
+
+        return {name: self.models[name] for name in sorted(self.models, key=place)}
 
     def candidates(self, params: Params) -> dict[str, Candidate]:
         """The trained models that were scored, by name."""

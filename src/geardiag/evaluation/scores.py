@@ -8,11 +8,14 @@ from pydantic import BaseModel, ConfigDict
 from scipy.stats import binomtest
 
 from geardiag.inference.answers import Answers, ClassAnswers, NumberAnswers, statuses
-from geardiag.inference.task import COVERAGE
+from geardiag.inference.task import COVERAGE, Target
 from geardiag.models.data import balancing_weights
 
 CONFIDENCE_BINS = 15
 SMALLEST_PROBABILITY = 1e-6
+SIZE_BINS = 20
+VERDICTS = ("ok", "undetermined", "fault")
+STATUSES = ("ok", "known", "fault", "undetermined", "unfamiliar")
 
 
 class Scores(BaseModel):
@@ -35,6 +38,11 @@ class Share(Scores):
             return cls(value=None, hits=0, count=0, interval=(0, 1))
         interval = binomtest(int(hits.sum()), hits.size).proportion_ci(method="wilson")
         return cls(value=hits.mean(), hits=hits.sum(), count=hits.size, interval=interval)
+
+    @property
+    def opposite(self) -> Self:
+        """The share of the other cycles."""
+        return self.of(np.arange(self.count) >= self.hits)
 
     def __float__(self) -> float:
         return np.nan if self.value is None else self.value
@@ -96,6 +104,16 @@ class StatusScores(Scores):
     unfamiliar: Share
 
 
+class SizeScores(Scores):
+    """The true sizes that a number was tested on, in its unit, and the verdicts that each size got."""
+
+    smallest: float
+    largest: float
+    edges: list[float] = []  # Of bins, from the healthiest size to the worst. The limit is one of them.
+    verdicts: dict[str, list[int]] = {}  # By verdict, the cycles in each bin
+    worst_missed: float | None = None  # The furthest past the limit that was called `ok`
+
+
 def score_statuses(answers: Sequence[Answers], labels: np.ndarray, unfamiliar: np.ndarray) -> StatusScores:
     status = statuses(answers, unfamiliar)
     mistaken = np.any([_is_mistaken(each, truth) for each, truth in zip(answers, labels.T, strict=True)], axis=0)
@@ -106,6 +124,55 @@ def score_statuses(answers: Sequence[Answers], labels: np.ndarray, unfamiliar: n
         undetermined=Share.of(status == "undetermined"),
         unfamiliar=Share.of(unfamiliar),
     )
+
+
+def statuses_by_truth(
+    answers: Sequence[Answers], labels: np.ndarray, unfamiliar: np.ndarray
+) -> dict[str, dict[str, Share]]:
+    """The share of each status among the `healthy` cycles and the `faulty` ones, if the targets tell them apart."""
+    faults = [_is_faulty(each.target, truth) for each, truth in zip(answers, labels.T, strict=True)]
+    if not (known := [each for each in faults if each is not None]):
+        return {}
+    status, faulty = statuses(answers, unfamiliar), np.any(known, axis=0)
+    return {
+        name: {each: Share.of(status[members] == each) for each in STATUSES}
+        for name, members in (("healthy", ~faulty), ("faulty", faulty))
+    }
+
+
+def score_sizes(answers: Sequence[Answers], labels: np.ndarray) -> dict[str, SizeScores]:
+    """For each number, the sizes that were tested and the verdicts on them."""
+    pairs = zip(answers, labels.T, strict=True)
+    return {each.target.name: _score_size(each, truth) for each, truth in pairs if isinstance(each, NumberAnswers)}
+
+
+def _score_size(answers: NumberAnswers, truth: np.ndarray) -> SizeScores:
+    target = answers.target
+    smallest, largest = sorted(target.from_wear(float(end)) for end in (truth.min(), truth.max()))
+    if (faulty := _is_faulty(target, truth)) is None:
+        return SizeScores(smallest=smallest, largest=largest)
+    limit = np.float32(target.to_wear(target.limit))
+    width = max(float(np.ptp(np.append(truth, limit))), 1) / SIZE_BINS
+    bins = np.ceil((truth - limit) / width).astype(int)  # Bin 1 is the first past the limit.
+    first, last = min(bins.min(), 0), max(bins.max(), 1)
+    missed = truth[faulty & (answers.verdicts == "ok")]
+    return SizeScores(
+        smallest=smallest,
+        largest=largest,
+        edges=target.from_wear(float(limit) + width * np.arange(first - 1, last + 1)).tolist(),
+        verdicts={
+            verdict: np.bincount(bins[answers.verdicts == verdict] - first, minlength=last - first + 1).tolist()
+            for verdict in VERDICTS
+        },
+        worst_missed=target.from_wear(float(missed.max())) if missed.size else None,
+    )
+
+
+def _is_faulty(target: Target, truth: np.ndarray) -> np.ndarray | None:
+    """By cycle, whether the truth is a fault, or None for a target with no healthy class and no limit."""
+    if target.healthy_class:
+        return truth != target.classes.index(target.healthy_class)
+    return None if target.limit is None else truth > np.float32(target.to_wear(target.limit))
 
 
 def _is_mistaken(answers: Answers, truth: np.ndarray) -> np.ndarray:
@@ -161,7 +228,7 @@ def _is_covered(answers: NumberAnswers, truth: np.ndarray) -> np.ndarray:
 
 
 def _score_class(answers: ClassAnswers, truth: np.ndarray) -> ClassScores:
-    classes, healthy, chosen = answers.target.classes, answers.target.healthy_class, answers.chosen
+    classes, faulty, chosen = answers.target.classes, _is_faulty(answers.target, truth), answers.chosen
     confusion = np.zeros((len(classes), len(classes)), int)
     np.add.at(confusion, (truth, chosen), 1)
     return ClassScores(
@@ -171,7 +238,7 @@ def _score_class(answers: ClassAnswers, truth: np.ndarray) -> ClassScores:
         recall={name: Share.of(chosen[truth == n] == n) for n, name in enumerate(classes)},
         precision={name: Share.of(truth[chosen == n] == n) for n, name in enumerate(classes)},
         confusion=confusion.tolist(),
-        missed_faults=Share.of(answers.verdicts[truth != classes.index(healthy)] == "ok") if healthy else None,
+        missed_faults=None if faulty is None else Share.of(answers.verdicts[faulty] == "ok"),
     )
 
 
@@ -182,8 +249,8 @@ def _calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
 
 def _score_number(answers: NumberAnswers, truth: np.ndarray) -> NumberScores:
     target, verdicts = answers.target, {}
-    if target.limit is not None:
-        of_faults = answers.verdicts[truth > np.float32(target.to_wear(target.limit))]
+    if (faulty := _is_faulty(target, truth)) is not None:
+        of_faults = answers.verdicts[faulty]
         verdicts = {
             "undetermined": Share.of(answers.verdicts == "undetermined"),
             "found_faults": Share.of(of_faults == "fault"),

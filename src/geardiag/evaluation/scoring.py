@@ -15,7 +15,15 @@ from geardiag.evaluation.novelty import fit_novelty
 from geardiag.evaluation.own_gear import GearRecordings
 from geardiag.evaluation.results import ModelScores, NoveltyScores
 from geardiag.evaluation.robustness import MOST_FAMILIAR_NOISE, UnseenFaults, noisy_copies, shifted_copy
-from geardiag.evaluation.scores import SetScores, Share, cycle_losses, score, score_statuses
+from geardiag.evaluation.scores import (
+    SetScores,
+    Share,
+    cycle_losses,
+    score,
+    score_sizes,
+    score_statuses,
+    statuses_by_truth,
+)
 from geardiag.evaluation.signals import learn_usual
 from geardiag.inference.answers import Answers, ClassAnswers, decode
 from geardiag.inference.departures import Departures
@@ -115,11 +123,14 @@ class Scorer:
             loss = validation.loss
         return ModelScores(
             selection_loss=loss,
+            training_cycles=len((self.data if targets and out_of_fold is None else self.familiar).train_positions),
             validation=validation if targets else None,
             out_of_fold=known,
             test=score_on(self.data.frame(self.sets.test)) if held_out else final,
             noise={level: score_on(Examples(noisy, self._quiet.labels)) for level, noisy in self._noisy_copies()},
             status=score_statuses(fresh, self._fresh.labels, self._fresh_unfamiliar),
+            by_truth=statuses_by_truth(fresh, self._fresh.labels, self._fresh_unfamiliar),
+            sizes=score_sizes(fresh, self._fresh.labels),
             further=final if held_out else None,
             unchanged_by_shift=self._unchanged(fresh, answer) if held_out and self._shift else None,
             **(self._unseen.score_answers(answer(self._unseen.signals)) if self._unseen else {}),

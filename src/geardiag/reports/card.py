@@ -1,74 +1,70 @@
-"""The model card: what a model is, how well it does, where it stops, and how to build it again."""
+"""The model card: what a model is for, how good it is, what it misses, and how to build it again.
+
+It has lists and no tables, because MLflow shows a table's cells with no space between them.
+"""
 
 import platform
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from geardiag.evaluation.results import ModelScores, Results
 from geardiag.files import sha256
-from geardiag.inference.manifest import GRAPH, NOVELTY, SPLITS, Manifest
-from geardiag.models.candidate import Candidate, Record
-from geardiag.reports.wording import (
-    SET_NAMES,
-    in_unit,
-    markdown_table,
-    markdown_text,
-    on_healthy,
-    on_recordings,
-    with_interval,
-)
+from geardiag.inference.manifest import GRAPH, NOVELTY, SPLITS
+from geardiag.models.candidate import Record
+from geardiag.reports.overview import Overview
+from geardiag.reports.wording import SET_NAMES, counted, in_unit, markdown_list, markdown_text, with_interval
 from geardiag.settings import layout
 from geardiag.tracking.lineage import COMMIT, DIRTY
 
 
-def model_card(candidate: Candidate, package: Path, results: Results) -> str:
-    manifest, record = Manifest.load(package), candidate.record
-    sections = {
-        "Limits": "\n".join(f"- {markdown_text(limit)}" for limit in _limits(manifest)),
-        "Scores": "\n\n".join(_score_tables(results.models[candidate.name])),
-        "Rebuild": _rebuild(record, package, GRAPH if manifest.targets else NOVELTY),
-        "Data and settings": f"Split {results.split}.\n\n"
-        + markdown_text(", ".join(f"{name} {value}" for name, value in record.parameters.items())),
-    }
-    body = "\n\n".join(f"#### {title}\n\n{text}" for title, text in sections.items())
-    targets = markdown_text(", ".join(target.name for target in manifest.targets)) or "departures from healthy cycles"
-    return f"**{markdown_text(manifest.architecture)}** for {targets}\n\n{body}\n"
-
-
-def _limits(manifest: Manifest) -> list[str]:
-    channels = ", ".join(channel.label for channel in manifest.channels)
-    rate = f" at {manifest.rate:g} Hz" if manifest.rate else ""
-    return [
-        *manifest.caveats,
-        *(
-            f"It learned {target.name} from {target.span_in_words}, and gives no estimate beyond that."
-            + (f" It has seen no cycle past the limit of {target.limit:g}." if target.saw_no_fault else "")
-            for target in manifest.targets
-            if target.open_ended
-        ),
-        f"It needs {channels}, with {manifest.window.shortest:,} to {manifest.window.longest:,} samples{rate}.",
-        "Do not rely on its answer for a cycle that it calls unfamiliar."
-        if manifest.targets
-        else "It has seen no fault. An unfamiliar cycle may be a fault, or only a new way of running.",
+def model_card(model: Overview, package: Path) -> str:
+    """The card in Markdown. It holds no date or version, so the same model always has the same card."""
+    manifest = model.manifest
+    opening = [
+        f"### {markdown_text(model.title)}",
+        markdown_text(" ".join(model.purpose())),
+        *(f"**{markdown_text(caveat)}**" for caveat in manifest.caveats),
     ]
+    warning = ["Do not rely on its answer for a cycle that it calls unfamiliar."] if manifest.targets else []
+    sections = {
+        "How good it is": _quality(model),
+        "On what data": markdown_list(model.data()),
+        "What it misses": markdown_list([*model.misses(), *warning]),
+        "In detail": markdown_list(_details(model)),
+        "Rebuild": _rebuild(model.record, package, GRAPH if manifest.targets else NOVELTY),
+        "Settings": markdown_list(f"{name}: {value}" for name, value in model.record.parameters.items()),
+    }
+    return "\n\n".join([*opening, *(f"#### {title}\n\n{text}" for title, text in sections.items() if text)]) + "\n"
 
 
-def _score_tables(scores: ModelScores) -> Iterator[str]:
-    if scores.recorded:
-        yield f"{on_recordings(scores.recorded)} The tables are of simulated cycles."
-    sets = {SET_NAMES[name]: each for name, each in scores.sets.items()}
-    if not scores.final.targets:
-        yield on_healthy(scores.status.unfamiliar)
-    if scores.final.classes:
-        rows = [[title, name, with_interval(t.accuracy)] for title in sets for name, t in sets[title].classes.items()]
-        yield markdown_table(["Cycles", "Target", "Accuracy (count; 95% interval)"], rows)
-    if scores.final.numbers:
-        rows = [
-            [title, name, in_unit(t.error_in_unit, t.unit), *map(with_interval, (t.undetermined, t.found_faults))]
-            for title in sets
-            for name, t in sets[title].numbers.items()
-        ]
-        yield markdown_table(["Cycles", "Target", "Mean error", "Undetermined", "Faults called fault"], rows)
+def _quality(model: Overview) -> str:
+    outcomes = [f"{each.name.capitalize()}: {with_interval(each.share)}. {each.meaning}" for each in model.outcomes()]
+    paragraphs = [
+        markdown_text(" ".join(model.on_recordings())),
+        f"On {model.scored_cycles}. A percentage has its count and its 95% interval in brackets.",
+        markdown_list([*outcomes, *model.quality()]),
+    ]
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _details(model: Overview) -> Iterator[str]:
+    """A line for each number, for each class that is learned, and for each other set of cycles."""
+    final = model.scores.final
+    for target in model.numbers:
+        scores = final.numbers[target.name]
+        line = f"{target.name}, tested from {model.sizes_tested(target.name)}: "
+        line += f"off by {in_unit(scores.error_in_unit, scores.unit)} on average."
+        if target.limit is not None and scores.found_faults and scores.undetermined_faults and scores.missed_faults:
+            line += (
+                f" Past its limit of {target.limit:g}, {counted(scores.found_faults)} were found, "
+                f"{scores.undetermined_faults.hits:,} undetermined and {scores.missed_faults.hits:,} missed."
+            )
+        yield line
+    for target in (each for each in model.classes if not each.parts):
+        for name, recall in final.classes[target.name].recall.items():
+            tested = f", tested from {model.sizes_tested(name)}" if name in model.faults else ""
+            yield f"{target.name} {name}{tested}: right in {with_interval(recall)}."
+    for name, each in model.scores.sets.items() if model.manifest.targets else ():
+        yield f"{SET_NAMES[name]} cycles: every answer is right in {with_interval(each.accuracy)}."
 
 
 def _rebuild(record: Record, package: Path, learned: str) -> str:

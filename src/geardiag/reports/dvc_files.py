@@ -13,6 +13,9 @@ from geardiag.models.candidate import Candidate
 # DVC pastes a plot's data into a script element as it is, so a class's name must hold no markup.
 LOOK_ALIKES = str.maketrans("<>", "＜＞")
 
+# DVC has no setting for its table's columns, and by default shows every parameter and each dependency's hash.
+SHOW_EXPERIMENTS = "dvc exp show --only-changed --drop '.*/|further[.]|test[.]'"
+
 
 def write_metrics(results: Results, path: Path) -> None:
     headline = results.models[results.best].headline()
@@ -24,8 +27,8 @@ def write_metrics(results: Results, path: Path) -> None:
 
 def write_plots(results: Results, candidates: Mapping[str, Candidate], folder: Path) -> None:
     """Write the best model's plots as JSON, in which users' class names cannot become formulas."""
-    best, ranked = results.models[results.best], sorted(results.models, key=lambda n: results.models[n].selection_loss)
-    history = next(filter(None, (candidates[name].record.history for name in ranked)), [])
+    best = results.models[results.best]
+    history = next(filter(None, (candidates[name].record.history for name in results.ranked)), [])
     plots = {
         "curves": [
             {"epoch": number, "train_loss": epoch["train/loss"], "validation_loss": epoch["val/loss"]}

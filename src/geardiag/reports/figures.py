@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -12,10 +13,12 @@ from matplotlib.ticker import NullFormatter
 
 from geardiag.cycles.table import CycleTable
 from geardiag.evaluation.results import ModelScores
-from geardiag.evaluation.scores import SetScores
+from geardiag.evaluation.scores import SetScores, SizeScores
+from geardiag.inference.task import Target
 
 MOST_CHANNELS = 8
 MOST_CLASSES = 10
+VERDICT_COLOURS = {"fault": "#c8453b", "undetermined": "#f0c96b", "ok": "#7fb2d6"}
 
 mpl.rcParams.update(
     {
@@ -93,18 +96,42 @@ def _most_typical(table: CycleTable, members: np.ndarray) -> int:
 
 
 def comparison(models: Mapping[str, ModelScores]) -> Figure:
-    """Accuracy with its 95% interval, and accuracy under noise."""
+    """Accuracy with its 95% interval, and accuracy under noise. The first model stands out."""
     figure, (left, right) = grid(2, 2, (5.5, max(3.0, 0.25 * len(models))))
     for row, (name, scores) in enumerate(models.items()):
-        accuracy = scores.final.accuracy
-        (line,) = left.plot(100 * np.array(accuracy.interval), [row, row])
-        left.plot(100 * float(accuracy), row, "o", color=line.get_color())
+        accuracy, style = scores.final.accuracy, _line_style(row)
+        left.plot(100 * np.array(accuracy.interval), [row, row], **style)
+        left.plot(100 * float(accuracy), row, "o", **style)
         noise = {float(level): 100 * float(noisy.accuracy) for level, noisy in scores.noise.items()}
-        right.plot([*noise], [*noise.values()], "o-", label=name, markersize=3)
+        right.plot([*noise], [*noise.values()], "o-", label=name, markersize=3, **style)
     left.set_yticks(range(len(models)), list(models))
     left.invert_yaxis()
-    left.set(xlabel=f"accuracy on the {'held-out' if scores.further else 'test'} cycles [%]")
-    right.set(xlabel="sensor noise [% of full scale]", ylabel="accuracy [%]")
+    left.set(xlabel=f"every answer right, on the {'held-out' if scores.further else 'test'} cycles [%]")
+    right.set(xlabel="sensor noise [% of full scale]", ylabel="every answer right [%]")
+    return figure
+
+
+def _line_style(rank: int) -> dict[str, Any]:
+    """The first model is black, and is drawn over any other with the same scores."""
+    return {"color": f"C{rank - 1}", "linewidth": 1.2} if rank else {"color": "black", "linewidth": 2.2, "zorder": 3}
+
+
+def verdicts_by_size(numbers: Mapping[Target, SizeScores]) -> Figure:
+    """For each number that has a limit, the share of each verdict at each true size."""
+    figure, axes = grid(len(numbers), 4, (2.75, 2.0) if len(numbers) > 2 else (5.0, 2.4))
+    for panel, (target, sizes) in zip(axes, numbers.items(), strict=True):
+        edges, cycles = np.array(sizes.edges), np.sum([*sizes.verdicts.values()], axis=0)
+        below = np.zeros(len(cycles))
+        for verdict, colour in VERDICT_COLOURS.items():
+            share = 100 * np.array(sizes.verdicts[verdict]) / cycles.clip(1)
+            panel.bar(edges[:-1], share, np.diff(edges), below, align="edge", color=colour, label=f"called {verdict}")
+            below += share
+        panel.axvline(target.limit or 0, color="black", linewidth=1.5, label="limit")
+        panel.set(xlim=edges[[0, -1]], ylim=(0, 100), title=target.name)
+        panel.set_xlabel(f"true size [{target.unit}]" if target.unit else "true size")
+    for panel in axes[::4]:
+        panel.set_ylabel("cycles [%]")
+    shared_legend(figure, axes[0])
     return figure
 
 
@@ -126,22 +153,25 @@ def draw_confusion(axes: Axes, classes: Sequence[str], counts: np.ndarray, title
     axes.set(xlabel="answer", ylabel="truth", title=title)
 
 
-def confusion(name: str, scores: SetScores) -> Figure:
-    """One matrix for each class target."""
-    side = max(4.6, 0.5 * max(len(each.recall) for each in scores.classes.values()))
-    figure, axes = grid(len(scores.classes), 2, (side + 0.8, side - 0.4))
-    for panel, (target, each) in zip(axes, scores.classes.items(), strict=True):
+def confusion(name: str, scores: SetScores, only: str | None = None) -> Figure:
+    """One matrix for each class target, or for `only` that one."""
+    targets = {only: scores.classes[only]} if only else scores.classes
+    side = 1.6 + 0.5 * max(3, *(len(each.recall) for each in targets.values()))
+    figure, axes = grid(len(targets), 2, (side + 0.8, side - 0.4))
+    for panel, (target, each) in zip(axes, targets.items(), strict=True):
         draw_confusion(panel, list(each.recall), np.array(each.confusion), f"{name}: {target}")
     return figure
 
 
 def training_curves(histories: Mapping[str, Sequence[Mapping[str, float]]]) -> Figure:
-    """Loss by epoch. A model with no epochs keeps its turn of colour, so the colours are those of `comparison`."""
+    """Loss by epoch, in the colours of `comparison`."""
     figure, axes = grid(2, 2, (5.5, 3))
-    for panel, metric in zip(axes, ("train/loss", "val/loss"), strict=True):
-        for name, history in histories.items():
-            panel.plot(range(1, len(history) + 1), [epoch[metric] for epoch in history], label=name if history else "")
-        panel.set(xlabel="epoch", ylabel=metric, yscale="log")
+    for panel, metric, cycles in zip(axes, ("train/loss", "val/loss"), ("training", "validation"), strict=True):
+        for rank, (name, history) in enumerate(histories.items()):
+            losses = [epoch[metric] for epoch in history]
+            panel.plot(range(1, len(losses) + 1), losses, label=name if history else "", **_line_style(rank))
+        panel.set(xlabel="epoch", ylabel=f"loss on the {cycles} cycles", yscale="log")
+        panel.locator_params("x", integer=True)
         label_plainly(panel.yaxis)
     shared_legend(figure, axes[0], columns=6)
     return figure

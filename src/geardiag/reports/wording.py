@@ -1,9 +1,10 @@
 """How scores and users' text are written."""
 
+import html
+import math
 import re
 from collections.abc import Iterable, Sequence
 
-from geardiag.evaluation.results import GearScores, Results
 from geardiag.evaluation.scores import Share
 
 SET_NAMES = {
@@ -17,51 +18,51 @@ SET_NAMES = {
 
 
 def with_interval(share: Share | None) -> str:
+    """As in `98.0% (49 of 50; 89.5 to 99.6)`."""
     if share is None or not share.count:
         return "no cycles" if share else ""
-    low, high = (100 * end for end in share.interval)
-    return f"{share.value:.1%} ({share.hits:,} of {share.count:,}; {low:.1f} to {high:.1f})"
+    return f"{percent(share)} ({counted(share)}; {interval(share)})"
 
 
-def in_unit(value: float, unit: str | None) -> str:
-    return f"{value:.3g} {unit or ''}".strip()
+def percent(share: Share) -> str:
+    """To one decimal place, but never 0% or 100% unless it is."""
+    value = float(share)
+    return f"{min(max(value, 0.001), 0.999) if 0 < value < 1 else value:.1%}"
 
 
-def summary(results: Results) -> str:
-    """How the best model did on the cycles that chose nothing, target by target."""
-    scores, status = results.models[results.best].final, results.models[results.best].status
-    if not results.targets:
-        return on_healthy(status.unfamiliar)
-    parts = [f"{name} is right in {with_interval(each.accuracy)}" for name, each in scores.classes.items()]
-    for name, each in scores.numbers.items() if not any(target.parts for target in results.targets) else ():
-        verdicts = f", and undetermined in {float(each.undetermined):.1%}" if each.undetermined else ""
-        parts.append(f"{name} is off by {in_unit(each.error_in_unit, each.unit)} on average{verdicts}")
-    recorded = results.models[results.best].recorded
-    return (
-        f"{on_recordings(recorded) + ' ' if recorded else ''}"
-        f"On the {'simulated' if recorded else SET_NAMES[results.final_set].lower()} cycles, {'; '.join(parts)}. "
-        f"It is plainly wrong about {status.wrong.value:.1%} of them, leaves {status.undetermined.value:.1%} "
-        f"undetermined, and calls {status.unfamiliar.value:.1%} unfamiliar."
-    )
+def counted(share: Share) -> str:
+    return f"{share.hits:,} of {share.count:,}"
 
 
-def on_healthy(alarms: Share) -> str:
-    return f"Before it learned from the test cycles too, it raised a false alarm in {with_interval(alarms)} of them."
+def interval(share: Share) -> str:
+    return " to ".join(f"{100 * end:.1f}" for end in share.interval)
 
 
-def on_recordings(scores: GearScores) -> str:
-    """How a model of a fitted plant did on its gear's own recordings."""
-    text = f"On held-out healthy recordings, it raises a false alarm in {with_interval(scores.false_alarms)}."
-    if scores.accuracy and scores.accuracy.count:
-        text += f" On the labelled recordings, condition is right in {with_interval(scores.accuracy)}."
-    if scores.missed_faults and scores.missed_faults.count:
-        text += f" Of the recorded faults it calls {with_interval(scores.missed_faults)} ok."
-    return text
+def in_unit(value: float, unit: str | None, digits: int = 3) -> str:
+    """Rounded, and with no exponent unless it is tiny or huge."""
+    return f"{float(f'{value:.{digits}g}'):g} {unit or ''}".strip()
+
+
+def in_range(low: float, high: float, unit: str | None) -> str:
+    """As in `0 to 4.99 mm`: both ends to the third digit of the range between them."""
+    places = 2 - math.floor(math.log10(high - low or abs(high) or 1))
+    return f"{round(low, places) + 0:g} to {round(high, places):g} {unit or ''}".strip()
+
+
+def in_prose(items: Iterable[str], conjunction: str = "and") -> str:
+    """As in `a, b and c`."""
+    *first, last = items
+    return f"{', '.join(first)} {conjunction} {last}" if first else last
 
 
 def markdown_text(text: object) -> str:
-    """The text on one line and escaped, so that it stays text."""
-    return re.sub(r"([\\`*\[\]<>|#!&~]|(?<!\w)_|_(?!\w))", r"\\\1", " ".join(str(text).split()))
+    """The text on one line and escaped, so that it stays text. MLflow knows no backslash before `<` or `&`."""
+    escaped = re.sub(r"([\\`*\[\]|#!~]|(?<!\w)_|_(?!\w))", r"\\\1", " ".join(str(text).split()))
+    return html.escape(escaped, quote=False)
+
+
+def markdown_list(items: Iterable[object]) -> str:
+    return "\n".join(f"- {markdown_text(item)}" for item in items)
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

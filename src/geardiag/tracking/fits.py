@@ -2,9 +2,9 @@
 
 from contextlib import AbstractContextManager
 
-from geardiag.files import digest_folder
+from geardiag.files import digest_folder, sha256
 from geardiag.fitting.summary import FitSummary
-from geardiag.settings.layout import FIT_OVERLAY, FIT_PAGE, FIT_SUMMARY, FITTED
+from geardiag.settings.layout import FIT_OVERLAY, FIT_PAGE, FIT_SUMMARY, FITTED, HEALTHY
 from geardiag.tracking.lineage import lineage_tags
 from geardiag.tracking.runs import Experiment, Run
 from geardiag.tracking.tags import KEY
@@ -19,6 +19,7 @@ def complete_fit(run: Run) -> None:
     summary = FitSummary.load(FIT_SUMMARY)
     run.log({f"fit/error/{channel}": error for channel, error in summary.errors.items()})
     run.log({f"plant/{name}": each.value for name, each in summary.parameters.items() if each.source == "fitted"})
+    run.log_input("healthy recordings", HEALTHY, sha256(HEALTHY)[:16], summary.fitted_cycles + summary.held_out_cycles)
     for file in (FIT_PAGE, FIT_OVERLAY):
         run.attach(file)
     run.store.client.log_artifacts(run.id, str(FITTED), "plant")

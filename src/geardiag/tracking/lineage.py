@@ -13,12 +13,15 @@ DIRTY = "git.dirty"
 def lineage_tags() -> dict[str, str]:
     # A stage changes dvc.lock as it goes, which says nothing about the code.
     changes = _git("status", "--porcelain", "--", ":/", ":(top,exclude,glob)**/dvc.lock")
+    pipeline = Path(_git("rev-parse", "--show-prefix"), "dvc.yaml").as_posix()
     tags = {
         COMMIT: _git("rev-parse", "--verify", "--quiet", "HEAD") or "none",
         DIRTY: str(bool(changes)).lower(),
         "mlflow.user": current_user(),
         "geardiag.version": version("geardiag"),
-        "pipeline": Path(_git("rev-parse", "--show-prefix"), "dvc.yaml").as_posix(),
+        "pipeline": pipeline,
+        "mlflow.source.name": pipeline,  # Without it, a run's page shows no commit.
+        "mlflow.source.type": "LOCAL",
     }
     return tags | ({"dvc.experiment": name} if (name := os.environ.get("DVC_EXP_NAME")) else {})
 

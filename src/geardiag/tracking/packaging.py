@@ -15,11 +15,13 @@ from geardiag.files import digest, digest_folder, write_text
 from geardiag.imports import code_hashes
 from geardiag.inference import model as inference
 from geardiag.inference.manifest import Manifest
+from geardiag.models.candidate import Candidate
 from geardiag.tracking import pyfunc_entry
 from geardiag.tracking.runs import Experiment, Run
-from geardiag.tracking.tags import INSIDE_MODEL, PACKAGE
+from geardiag.tracking.tags import DESCRIPTION, INSIDE_MODEL, PACKAGE
 
 CARD = "model_card.md"
+LONGEST_DESCRIPTION = 5000
 REQUIREMENTS = ("mlflow", "numpy", "onnxruntime")
 
 
@@ -28,14 +30,25 @@ def model_identity(package: Path, card: str) -> str:
     return digest(digest_folder(package), code_hashes([inference.__name__, pyfunc_entry.__name__]), card)
 
 
-def log_model(experiment: Experiment, run: Run, name: str, package: Path, card: str, params: Path) -> str:
+def as_description(card: str) -> str:
+    """The card, less any last sections that MLflow has no room for."""
+    if len(card) <= LONGEST_DESCRIPTION:
+        return card
+    rest = f"\n\nThe rest of this card is `{CARD}`, among the model's artifacts and in `geardiag export`."
+    start = card[: LONGEST_DESCRIPTION - len(rest)]
+    return (start.rpartition("\n\n#")[0] or start) + rest
+
+
+def log_model(experiment: Experiment, run: Run, candidate: Candidate, package: Path, card: str, params: Path) -> str:
     """Log `package` once, with its card and the settings that made it. Returns the logged model's id."""
     client, identity = experiment.store.client, model_identity(package, card)
     same = client.search_logged_models([experiment.id], f"tags.`{PACKAGE}` = '{identity}'")
     known = [model for model in same if model.source_run_id == run.id]
     if known and known[0].status == LoggedModelStatus.READY:
         return known[0].model_id
-    model = known[0] if known else client.create_logged_model(experiment.id, name, run.id, {PACKAGE: identity})
+    tags = {**candidate.record.tags, PACKAGE: identity, DESCRIPTION: as_description(card)}
+    settings = {name: str(value) for name, value in candidate.record.parameters.items()}
+    model = known[0] if known else client.create_logged_model(experiment.id, candidate.name, run.id, tags, settings)
     with TemporaryDirectory() as scratch:
         folder = _save_model(package, Path(scratch))
         write_text(folder / INSIDE_MODEL / CARD, card)

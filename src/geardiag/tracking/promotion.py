@@ -8,7 +8,7 @@ from geardiag.evaluation.gate import Check, against_recordings, run_gate
 from geardiag.settings.layout import CYCLES, HELD_OUT
 from geardiag.settings.sections import Promotion
 from geardiag.tracking.lookup import CHAMPION
-from geardiag.tracking.registry import Registry
+from geardiag.tracking.registry import ROLLED_BACK, Registry
 
 
 def promote(
@@ -28,10 +28,11 @@ def promote(
         checks = run_gate(challenger, registry.load(champion) if champion else None, tables, floors)
         checks += against_recordings(challenger, pipeline, floors.recorded)
         on_checks(checks)
-        if failed := [
-            f"{each.name} is {each.measured}, and must be {each.required}" for each in checks if not each.passed
-        ]:
-            raise PromotionRefusedError(f"Version {version} is not champion. {'; '.join(failed)}.")
+        failures = [each.failure for each in checks if not each.passed]
+        registry.record_gate(version, failures)
+        if failures:
+            lead = f"Version {version} is not champion, as the gate refused it:"
+            raise PromotionRefusedError("\n  - ".join([lead, *failures]))
         if registry.aliases().get(CHAMPION) != champion:
             raise PromotionRefusedError("Someone changed the champion meanwhile. Run the command again.")
         registry.set_champion(version, "promoted", reason)
@@ -48,5 +49,5 @@ def roll_back(registry: Registry, reason: str) -> str:
     with registry.store.location.lock():
         if (previous := registry.predecessor()) is None:
             raise InputError(f"{registry.name} has no earlier champion to go back to.")
-        registry.set_champion(previous, "rolled back", reason)
+        registry.set_champion(previous, ROLLED_BACK, reason)
     return previous

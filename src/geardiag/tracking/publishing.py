@@ -11,7 +11,7 @@ from geardiag.settings.layout import PACKAGES, PARAMS
 from geardiag.settings.params import Params
 from geardiag.tracking.lineage import DIRTY
 from geardiag.tracking.lookup import CHAMPION
-from geardiag.tracking.packaging import log_model, model_identity
+from geardiag.tracking.packaging import as_description, log_model, model_identity
 from geardiag.tracking.promotion import promote
 from geardiag.tracking.registry import Registry
 from geardiag.tracking.runs import Experiment, Run, storable
@@ -23,17 +23,21 @@ def publish(
     candidates: Mapping[str, Candidate],
     results: Results,
     cards: Mapping[str, str],
+    purpose: str,
     experiment: Experiment,
     params: Params,
 ) -> Run:
-    """Record every model, make the best the challenger, and promote it if it is the first. Returns its run."""
+    """Record every model, make the best the challenger, and promote it if it is the first. Returns its run.
+
+    `purpose` is a sentence that describes the registered model, whatever its version.
+    """
     progress, logged = Progress("Recording in MLflow", len(candidates)), {}
     for candidate in candidates.values():
         logged[candidate.name] = _log(candidate, results, cards[candidate.name], experiment)
         progress.advance()
     best, figures = candidates[results.best], storable(results.models[results.best].headline())
     curves = {name for each in candidates.values() for epoch in each.record.history[:1] for name in epoch} - {"seconds"}
-    save_views(experiment.store, experiment.id, [*figures], [*sorted(curves, reverse=True), "noise/accuracy"])
+    save_views(experiment.store, experiment.id, results.deciding_score, [*figures], sorted(curves, reverse=True))
     run, model_id = logged[best.name]
     if not (params.tracking.model and params.promotion):
         return run
@@ -41,7 +45,9 @@ def publish(
     tags = {name.replace("/", "_"): f"{value:.4g}" for name, value in figures.items() if not name.startswith("noise/")}
     tags |= {"architecture": best.record.recipe.architecture, DIRTY: best.record.tags[DIRTY]}
     with experiment.store.location.lock():
-        version = registry.register(model_id, run.id, model_identity(PACKAGES / best.name, card), tags, card)
+        registry.create(purpose)
+        identity = model_identity(PACKAGES / best.name, card)
+        version = registry.register(model_id, run.id, identity, tags, as_description(card))
         say(f"{best.name} is the challenger: {registry.name} version {version}.")
         if CHAMPION not in registry.aliases():
             try:
@@ -56,9 +62,11 @@ def _log(candidate: Candidate, results: Results, card: str, experiment: Experime
     """The candidate's run, and the id of its logged model."""
     run, scores = run_of(candidate, experiment), results.models[candidate.name]
     run.describe(tags={"mlflow.runName": candidate.name})  # It may have been trained under another.
-    run.log(scores.metrics(results.novelty[candidate.record.parameters["dataset"]]))
-    run.log_series(
-        "noise/accuracy", {round(float(level)): float(each.accuracy) for level, each in scores.noise.items()}
-    )
+    steps = {round(float(level)): level for level in scores.noise}
+    run.log_series("noise/accuracy", {step: float(scores.noise[level].accuracy) for step, level in steps.items()})
+    run.log_series("noise/percent", {step: float(level) for step, level in steps.items()})  # The axis of its chart
     with experiment.store.location.lock():
-        return run, log_model(experiment, run, candidate.name, PACKAGES / candidate.name, card, PARAMS)
+        model_id = log_model(experiment, run, candidate, PACKAGES / candidate.name, card, PARAMS)
+    run.log(scores.details(results.novelty[candidate.record.parameters["dataset"]]))
+    run.log(scores.headline(), model_id)
+    return run, model_id

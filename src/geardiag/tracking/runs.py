@@ -1,5 +1,6 @@
 """MLflow runs, found by tags that every clone computes alike, and never by their ids."""
 
+import json
 import math
 import os
 import re
@@ -16,7 +17,7 @@ import psutil
 from mlflow import entities
 
 from geardiag.files import digest
-from geardiag.settings.layout import project_root
+from geardiag.settings.layout import CYCLES, project_root
 from geardiag.tracking.location import Location
 from geardiag.tracking.store import Store
 from geardiag.tracking.tags import FINGERPRINT, KEY, KIND, PROCESS
@@ -30,8 +31,22 @@ class Run:
     store: Store
     id: str
 
-    def log(self, metrics: Mapping[str, float], step: int = 0) -> None:
-        self._log_batch([(name, value, step) for name, value in metrics.items()])
+    def log(self, metrics: Mapping[str, float], model_id: str | None = None) -> None:
+        """Log the metrics to the run, and to that logged model of it too."""
+        self._log_batch([(name, value, 0) for name, value in metrics.items()], model_id)
+
+    def log_input(self, name: str, file: Path, content_hash: str, cycles: int) -> None:
+        """Record a cycle table that the run read, as one of MLflow's datasets."""
+        source, profile = json.dumps({"uri": file.as_posix()}), json.dumps({"num_rows": cycles})
+        dataset = entities.Dataset(name, content_hash, "local", source, profile=profile)
+        with self.store.location.lock():  # Two runs that are the first to name a dataset would clash.
+            self.store.client.log_inputs(self.id, [entities.DatasetInput(dataset, [])])
+
+    def log_training_data(self, parameters: Mapping[str, Any]) -> None:
+        """Record the cycles that a training with these parameters reads."""
+        regime = parameters["regime"]
+        name = regime if regime == "recordings" else f"simulated-{regime}-{parameters['dataset']}"
+        self.log_input(name, CYCLES, parameters["data_hash"], parameters["cycles"])
 
     def series(self, name: str) -> dict[int, float]:
         """A metric's values by step."""
@@ -56,10 +71,12 @@ class Run:
     def attach(self, file: Path, folder: str | None = None) -> None:
         self.store.client.log_artifact(self.id, str(file), folder)
 
-    def _log_batch(self, points: Sequence[tuple[str, float, int]]) -> None:
+    def _log_batch(self, points: Sequence[tuple[str, float, int]], model_id: str | None = None) -> None:
         now = int(1000 * time.time())
         metrics = [
-            entities.Metric(_metric_name(n), value, now, step) for n, value, step in points if not math.isinf(value)
+            entities.Metric(_metric_name(name), value, now, step, model_id)
+            for name, value, step in points
+            if not math.isinf(value)
         ]
         for start in range(0, len(metrics), METRICS_AT_ONCE):
             self.store.client.log_batch(self.id, metrics[start : start + METRICS_AT_ONCE])
@@ -141,9 +158,9 @@ def _metric_name(name: str) -> str:
     """The name with the characters that MLflow refuses spelt out, so that `leak <5` and `leak >5` stay apart."""
 
     def spell(match: re.Match[str]) -> str:
-        return " ".join(unicodedata.name(each, f"character {ord(each)}").lower() for each in match[0])
+        names = (unicodedata.name(each, f"character {ord(each)}") for each in match[0].strip(" "))
+        words = " ".join(each.lower().removesuffix(" sign") for each in names)
+        return f"{' ' * (match.start() > 0)}{words}{' ' * (match.end() < len(match.string))}"
 
-    spelt = "/".join(
-        re.sub(r"[^\w .-]|^\.+$", lambda match: f"_{spell(match)}_", part) or "_" for part in name.split("/")
-    )
+    spelt = "/".join(re.sub(r" ?[^\w .-]+ ?|^\.+$", spell, part) or "_" for part in name.split("/"))
     return spelt if len(spelt) <= LONGEST_NAME else f"{spelt[: LONGEST_NAME - 17]} {digest(name)}"

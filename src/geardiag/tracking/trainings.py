@@ -70,6 +70,7 @@ def _train(training: Training, candidate: Candidate, experiment: Experiment, che
 
 def _complete(run: Run, candidate: Candidate) -> None:
     run.log_history(candidate.record.history)
+    run.log_training_data(candidate.record.parameters)
     run.log({"training_seconds": candidate.record.seconds})
     run.store.client.log_artifacts(run.id, str(candidate.folder), RESULT)
     run.describe(candidate.record.parameters, {KEY: candidate.key})

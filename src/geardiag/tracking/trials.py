@@ -20,11 +20,11 @@ from geardiag.search.space import SearchSpace
 from geardiag.search.store import open_study_store
 from geardiag.search.study import SharedStudy
 from geardiag.settings.layout import LOCKS, SCRATCH, STUDY
-from geardiag.settings.params import Params
+from geardiag.settings.params import SEARCHED, Params
 from geardiag.settings.sections import Network
 from geardiag.tracking.lineage import lineage_tags
 from geardiag.tracking.runs import Experiment, Run
-from geardiag.tracking.tags import KEY
+from geardiag.tracking.tags import DESCRIPTION, KEY, TRIAL_STATE
 
 CHECKPOINTS = SCRATCH / "search"
 
@@ -37,7 +37,7 @@ class TrackedSearch:
         self._params, self._settings, self._experiment = params, params.search, experiment
         self._data = cache(partial(TrainingData.load, params))
         self._tags = lineage_tags()
-        networks = {name: params.networks[name] for name in params.search.spaces}
+        self._networks = networks = {name: params.networks[name] for name in params.search.spaces}
         # The budget is left out, so that a larger one continues the same study.
         self._name = digest(
             params.search.model_dump(exclude={"trials"}),
@@ -52,6 +52,8 @@ class TrackedSearch:
         """Run trials until the budget is spent. Returns the best one's recipe, with its network's epochs."""
         with self.study.alone():
             parent = self._experiment.resume_or_start("search", "search", self._name, self._tags, shared=True)
+            for network in self._networks.values():  # Before workers on other machines can race to name the data
+                parent.log_training_data(self._training(network).parameters)
         with self._experiment.running(parent):
             parent.describe({"study": self._name, **self._settings.model_dump(exclude={"trials", "spaces"})})
             for trial, recipe in self.study.trials():
@@ -88,9 +90,8 @@ class TrackedSearch:
                 result = self.study.study.tell(trial, state=TrialState.PRUNED)
             self._log_result(run, training, result)
         checkpoint.unlink(missing_ok=True)
-        options = ", ".join(f"{name} {value}" for name, value in recipe.arguments.items())
         outcome = f"val/loss {_lowest_loss(result):.3f}, {result.state.name.lower()}"
-        say(f"Trial {number + 1} of {self._settings.trials}: {recipe.architecture}, {options}: {outcome}")
+        say(f"Trial {number + 1} of {self._settings.trials}: {_in_words(recipe)}: {outcome}")
 
     def _replay(self, trial: optuna.Trial, run: Run) -> list[float]:
         """Report the epochs that the run holds already, and return their losses."""
@@ -110,14 +111,17 @@ class TrackedSearch:
         tags = self._tags | {"mlflow.parentRunId": parent.id}
         run = self._experiment.resume_or_start(f"trial-{number}", "trial", _key(training), tags, shared=True)
         run.describe(training.parameters)
+        run.log_training_data(training.parameters)
         return run
 
     def _log_result(self, run: Run, training: Training, trial: FrozenTrial) -> None:
         run.log_series("val/loss", {step + 1: loss for step, loss in trial.intermediate_values.items()})
         losses = run.series("val/loss")  # Another study may have let it run for longer.
-        run.log({"best/val/loss": min(losses.values(), default=math.inf)})
-        state = "complete" if len(losses) == self._settings.epochs else "pruned"
-        run.describe(tags={"trial.state": state, KEY: _key(training)})
+        name, state = f"trial-{trial.number}", "complete" if len(losses) == self._settings.epochs else "pruned"
+        if state == "complete":  # A pruned trial had fewer epochs, so it is not ranked with these.
+            run.log({"best/val/loss": min(losses.values())})
+        name += "" if state == "complete" else " (pruned)"
+        run.describe(tags={"mlflow.runName": name, TRIAL_STATE: state, KEY: _key(training)})
 
     def _conclude(self, parent: Run) -> None:
         """Complete the runs of trials whose worker died, or that this store lacks. The study is the truth."""
@@ -128,6 +132,14 @@ class TrackedSearch:
                     self._log_result(run, training, trial)
         best = self.study.best()
         parent.log({"best/val/loss": _lowest_loss(best), "best/trial": best.number})
+        recipe = self.study.recipe_of(best)
+        shape = f"{_in_words(recipe)}, learning_rate {recipe.learning_rate:.2g}"
+        note = f"The best is trial-{best.number}: `{shape}`. It is trained in full as the run `{SEARCHED}`."
+        parent.describe(tags={"best": shape, DESCRIPTION: note})
+
+
+def _in_words(recipe: Network) -> str:
+    return ", ".join([recipe.architecture, *(f"{name} {value}" for name, value in recipe.arguments.items())])
 
 
 def _key(training: Training) -> str:
