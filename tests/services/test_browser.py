@@ -1,4 +1,7 @@
-"""Follow the links that `geardiag ui` prints. Set GEARDIAG_SCREENSHOTS to a folder to keep a picture of each page."""
+"""Read the report, and follow the links that `geardiag ui` prints, on a laptop's screen.
+
+Set GEARDIAG_SCREENSHOTS to a folder to keep a picture of each page.
+"""
 
 import os
 import re
@@ -30,7 +33,7 @@ def page(request):
     outside = []
 
     def only_loopback(route):
-        if route.request.url.startswith("http://127.0.0.1:"):
+        if route.request.url.startswith(("http://127.0.0.1:", "file:")):
             route.continue_()
         else:
             outside.append(route.request.url)
@@ -38,7 +41,7 @@ def page(request):
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        page = browser.new_page(viewport={"width": 1700, "height": 800})
+        page = browser.new_page(viewport={"width": 1280, "height": 800})
         page.route("**/*", only_loopback)
         yield page
         if folder := os.environ.get("GEARDIAG_SCREENSHOTS"):
@@ -46,13 +49,62 @@ def page(request):
     assert not outside
 
 
+@pytest.fixture(scope="module")
+def commit(full):
+    return full.run("git", "rev-parse", "HEAD").stdout.strip()
+
+
+def expect_at_first_look(element):
+    expect(element.first).to_be_in_viewport(ratio=0.99)
+
+
+def open_best_run(page, links, full):
+    page.goto(links["Leaderboard"])
+    page.get_by_role("link", name=full.scores["best"], exact=True).first.click()
+
+
+def test_the_reports_first_screen_answers_a_reliability_engineer(page, full, commit):
+    page.goto((full.folder / "reports/index.html").as_uri())
+    scores = full.scores["models"][full.scores["best"]]
+    missed = scores["by_truth"]["faulty"]["ok"]
+    for text in (
+        "landing gear's hydraulics",
+        "version 1 of gear-diagnosis, and the champion",
+        commit[:8],
+        "not validated on any aircraft",
+        "system_pressure [bar]",
+        "On 120 simulated cycles",
+        f"{scores['status']['right']['hits']} of 120;",
+        f"it let {missed['hits']} of {missed['count']} faulty cycles pass",
+        "It learned from 192 simulated cycles",
+        "0.0105 to 0.05 L/min/bar",
+        "It misses lost accumulator precharge",
+    ):
+        expect_at_first_look(page.locator("#overview").get_by_text(text))
+
+
+def test_the_report_marks_its_blind_spot_and_fits_the_screen(page, full):
+    page.goto((full.folder / "reports/index.html").as_uri())
+    expect(page.locator("#unseen tr", has_text="precharge")).to_contain_text("Blind spot")
+    expect(page.locator("#models tr").nth(1)).to_contain_text(f"{full.scores['best']} (chosen)")
+    assert page.evaluate("document.documentElement.scrollWidth") == 1280
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 400)")
+    assert not re.search(r"\b(AUROC|calibration|further|nan|None)\b", page.inner_text("body"))
+
+
 def test_leaderboard(page, links, full):
     page.goto(links["Leaderboard"])
-    expect(page.get_by_role("columnheader", name="further/accuracy").first).to_be_visible()
+    best, scores = full.scores["best"], full.scores["models"][full.scores["best"]]
+    (architecture,) = full.query("SELECT value FROM model_version_tags WHERE key = 'architecture'")[0]
     first = page.locator(".ag-row[row-index='0']")
-    expect(first.get_by_text(full.scores["best"], exact=True).first).to_be_visible()
-    accuracy = full.scores["models"][full.scores["best"]]["further"]["accuracy"]["value"]
-    expect(first.get_by_text(f"{round(accuracy, 5):g}", exact=True).first).to_be_visible()
+    expect_at_first_look(first.get_by_role("link", name=best, exact=True))
+    for column, value in (
+        ("tags.`registry`", "champion v1"),
+        ("params.`architecture`", architecture),
+        ("metrics.`selection_loss`", f"{scores['selection_loss']:.5f}".rstrip("0")),
+    ):
+        expect_at_first_look(first.locator(f"[col-id='{column}']", has_text=value))
+    expect(page.get_by_text("How far off a model is on the validation cycles")).to_be_attached()
 
 
 def test_curves(page, links, full):
@@ -61,12 +113,35 @@ def test_curves(page, links, full):
     expect(chart.locator(".scatterlayer .trace").filter(has=page.locator(".point"))).to_have_count(
         len(full.scores["models"]) - 2
     )
+    expect(page.get_by_text("noise/accuracy")).to_have_count(0)
+
+
+def test_noise(page, links, full):
+    page.goto(links["Sensor noise"])
+    chart = page.locator(".js-plotly-plot").first
+    expect(chart.locator(".xtitle")).to_have_text("noise/percent")
+    expect(chart.locator(".scatterlayer .trace")).to_have_count(len(full.scores["models"]))
 
 
 def test_search(page, links):
     page.goto(links["Search"])
     for axis in ("kernel_size", "dilation_growth", "depth", "best/val/loss"):
         expect(page.locator(".parcoords").get_by_text(axis).first).to_be_visible()
+
+
+def test_a_run_shows_its_commit_and_data(page, links, full, commit):
+    open_best_run(page, links, full)
+    expect(page.get_by_text(commit[:7]).first).to_be_visible()
+    expect(page.get_by_text("simulated-field-B").first).to_be_visible()
+
+
+def test_the_champions_model_shows_its_version_card_and_scores(page, links, full):
+    ((source,),) = full.query("SELECT source FROM model_versions")
+    experiment = links["Leaderboard"].partition("/runs?")[0]
+    page.goto(f"{experiment}/models/{source.removeprefix('models:/')}")
+    for text in ("gear-diagnosis", "What it misses", "selection_loss", "data_hash"):
+        expect(page.get_by_role("main").get_by_text(text).first).to_be_visible()
+    expect(page.get_by_text("Not registered")).to_have_count(0)
 
 
 def test_confusion_matrix(page, links):
@@ -80,9 +155,13 @@ def test_confusion_matrix(page, links):
 def test_registry(page, links):
     page.goto(links["Registry"])
     page.get_by_role("button", name="Try it now").click()  # MLflow's notice to first visitors
-    page.get_by_role("link", name="gear-diagnosis").click()
-    for alias in ("champion", "challenger"):
-        expect(page.get_by_text(re.compile(rf"@\s*{alias}")).first).to_be_visible()
+    for text in (re.compile(r"@\s*champion"), "is the version in use", "version 1 promoted by"):
+        expect(page.get_by_text(text).first).to_be_visible()
+    expect(page.get_by_role("link", name="Model registry")).to_be_visible()  # The other mode's menu lacks it.
+    expect(page.get_by_text('"action"')).to_have_count(0)
+    page.get_by_role("link", name="Version 1").click()
+    expect(page.get_by_role("heading", name="What it misses")).to_be_visible()
+    expect(page.get_by_role("listitem").filter(has_text="seed: 0")).to_have_count(1)
 
 
 def test_the_ui_is_told_to_send_no_telemetry(page, links):
