@@ -4,6 +4,7 @@ import random
 from dataclasses import dataclass
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
@@ -111,7 +112,10 @@ def write(folder, rng):
         rows[90:90] = rng.choice([[[]], [["# valve opened"]], header])
     rows = header + rows + rng.choice([[], [], [[], ["EOF"]], [["End of data"]]])
     if rng.random() < 0.1:
-        pd.DataFrame(rows).to_excel(path := folder / "cycle.xlsx", header=False, index=False)
+        book = openpyxl.Workbook()
+        for row in rows:
+            book.active.append(row)
+        book.save(path := folder / "cycle.xlsx")
         return path, may_fail
     separator, mark = rng.choice([",.", ";,", ";.", "\t.", "\t,", "|."])
     trailing, digits = rng.choice(["", "", separator]), rng.choice(["{!r}", "{:.16e}"])

@@ -139,7 +139,7 @@ def test_wrong_columns_are_named(stroke, refusal):
     assert "2 columns are named displacement" in refusal(stroke().assign(**{"Displacement [m]": 1}))
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".xls", ".parquet", ".mat", ".tdms"])
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".xls", ".ods", ".parquet", ".mat", ".tdms", ".mf4"])
 @pytest.mark.parametrize("content", [b"", HEADER.encode(), bytes(range(256)) * 9])
 def test_a_damaged_file_gets_a_message(suffix, content, refusal, tmp_path):
     (path := tmp_path / f"a{suffix}").write_bytes(content)

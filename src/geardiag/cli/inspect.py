@@ -1,6 +1,6 @@
 """`geardiag inspect`, and the options that overrule what it shows."""
 
-from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -10,7 +10,11 @@ from geardiag.cli.options import parse_pairs
 from geardiag.errors import InputError
 
 if TYPE_CHECKING:
+    from geardiag.readers.column import Column
+    from geardiag.readers.recording import Recording
     from geardiag.settings.recordings import Reading
+
+MOST_LINES = 50
 
 Settings = TypeVar("Settings")
 
@@ -69,9 +73,6 @@ def checked(kind: type[Settings], **values: Any) -> Settings:
 
 
 def _show(file: Path, reading: "Reading") -> None:
-    import numpy as np
-
-    from geardiag.inference.task import Channel
     from geardiag.progress import print_table
     from geardiag.readers.column import find_column
     from geardiag.readers.formats import read_table
@@ -81,51 +82,54 @@ def _show(file: Path, reading: "Reading") -> None:
     recordings = split_cycles(read_table(file, reading), reading)
     first, table = recordings[0], recordings[0].table
     print(f"Header: {table.header}")
-    reasons = {column: first.why_no_signal(column) for column in table.columns}
-    if files := find_column(table.columns, *FILE_NAMES) if not first.clocks.columns else None:
-        print(f"It is a sheet that lists {len(files):,} files. Its columns are {listed(c.header for c in reasons)}.")
+    if (files := find_column(table.columns, *FILE_NAMES)) and 10 * len(set(files.labels())) > len(files):
+        print(f"It is a sheet of {len(files):,} files, with the columns {listed(c.header for c in table.columns)}.")
         return
+    reasons = {column: first.why_no_signal(column) for column in table.columns}
     signals = [column for column, why in reasons.items() if not why]
-    clocks = dict(zip(signals, first.clocks.of(signals), strict=True)) if signals else {}
+    clocks = first.clocks.of(signals) if signals else []
     rows = [
-        [
-            c.name,
-            c.unit or "not stated",
-            f"{np.nanmin(c.numbers):.4g} to {np.nanmax(c.numbers):.4g}" if np.isfinite(c.numbers).any() else "",
-            clocks[c].description,
-        ]
-        for c in signals[:50]
+        [c.name, c.unit or "not stated", _range(c), clock.description] for c, clock in zip(signals, clocks, strict=True)
     ]
-    print_table(
-        ["Channel", "Unit", "Range", "Clock"], rows + [[f"and {len(signals) - 50:,} more"]] * (len(signals) > 50)
-    )
-    used = {clock.column for clock in clocks.values()}
-    left_out = {
-        c.name: "a clock that no channel follows" if why == "time" else why
-        for c, why in reasons.items()
-        if why and c not in used
-    }
-    for name, why in (left_out | table.left_out).items():
+    more = [[f"and {len(rows) - MOST_LINES:,} more"]] if len(rows) > MOST_LINES else []
+    print_table(["Channel", "Unit", "Range", "Clock"], rows[:MOST_LINES] + more)
+    unused = {c.name: why for c, why in reasons.items() if why and c not in (clock.column for clock in clocks)}
+    for name, why in (unused | table.left_out).items():
         print(f"Left out {name}: {why}")
     if not signals:
         raise InputError("no column holds a signal.")
-    stretches, problems = [], []
+    _show_cycles(recordings, signals)
+
+
+def _show_cycles(recordings: "Sequence[Recording]", signals: "Sequence[Column]") -> None:
+    from geardiag.inference.task import Channel
+    from geardiag.readers.names import listed
+
+    channels, rates, stretches, problems = [Channel(column.name) for column in signals], [], [], []
     for recording in recordings:
         try:
-            stretches += recording.stretches([Channel(column.name) for column in signals], None, longest_cycle=0)
+            rates.append(recording.rate(channels))
+            stretches += recording.stretches(channels, None, longest=float("inf") if recording.cycle else 0)
         except InputError as error:
             problems.append(f"cycle {recording.cycle}, {error}" if recording.cycle else str(error))
-    if stretches:
-        rates = Counter(
-            f"{each.rate:g} Hz" if each.rate else "not told, so taken to be the model's" for each in stretches
+    if rates:
+        print(
+            "Rate:",
+            listed((f"{rate:g} Hz" if rate else "not told, so the model's" for rate in dict.fromkeys(rates)), 5),
         )
+    if stretches:
         shortest, longest = (end(each.signals.shape[1] for each in stretches) for end in (min, max))
         length = f"{longest:,}" if shortest == longest else f"{shortest:,} to {longest:,}"
-        kind = "Cycles" if first.cycle or len(stretches) == 1 else "Stretches between gaps"
-        print(f"Rate: {listed(rates, 5)}\n{kind}: {len(stretches):,} of {length} samples")
+        kind = "Cycles" if len(stretches) <= len(recordings) else "Stretches between gaps"
+        print(f"{kind}: {len(stretches):,} of {length} samples")
         if stretches[0].timestamp:
-            print(f"Start: {stretches[0].timestamp.isoformat(' ')}")
-        for note in list(dict.fromkeys(note for each in stretches for note in each.notes))[:20]:
-            print(f"Note: {note}.")
+            print(f"Start: {stretches[0].timestamp}")
+    for note in list(dict.fromkeys(note for each in stretches for note in each.notes))[:MOST_LINES]:
+        print(f"Note: {note}.")
     if problems:
         raise InputError(listed(problems, 3))
+
+
+def _range(column: "Column") -> str:
+    numbers = column.numbers[column.numbers == column.numbers]
+    return f"{numbers.min():.4g} to {numbers.max():.4g}" if len(numbers) else ""

@@ -141,7 +141,7 @@ def _read(recording: Recording, found: Collected) -> tuple[np.ndarray, list[str]
     notes = [
         f"{c.name} is converted from {u} to {c.unit}" for c, u in units.items() if c.unit and u not in (None, c.unit)
     ]
-    notes += [f"Resampled to {found.rate:g} Hz"] if found.rate and cycle.rate not in (None, found.rate) else []
+    notes += [f"Resampled to {found.rate:g} Hz"] if found.rate and cycle.is_resampled else []
     return cycle.signals, notes + cycle.notes
 
 

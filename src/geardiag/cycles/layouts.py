@@ -131,7 +131,7 @@ def _label_cell(column: Column, path: Path, findings: Findings) -> Column:
     starts, lengths = runs(column.cells) if not column.words else (np.arange(len(column)), np.ones(len(column)))
     labels, stated = column.take(starts).labels(), Counter[str]()
     for label, length in zip(labels, lengths.tolist(), strict=True):
-        stated[label] += length
+        stated[label] += int(length)
     first, *others = [label for label in stated if label] or [""]
     if other := next((label for label in others if label_key(label) != label_key(first)), None):
         change = f"{column.name} changes from {first} to {other} within a cycle"

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from geardiag.errors import InputError
 from geardiag.inference.task import Channel
 from geardiag.readers.column import Column, runs
 from geardiag.readers.names import listed
-from geardiag.readers.recording import GAP_STEPS, Recording
+from geardiag.readers.recording import Recording
+from geardiag.readers.timing import GAP_STEPS
 from geardiag.settings.recordings import Trigger
 
 CHATTER = 0.01  # Of the duration: the trigger must be off for longer to fire again.
@@ -28,52 +30,83 @@ class Advice:
     is_plain: bool  # The cycles come at uneven times, so this is no one motion that repeats.
 
 
+@dataclass(frozen=True)
+class _Firing:
+    """A trigger's course through a log."""
+
+    times: np.ndarray
+    is_on: np.ndarray
+    onsets: np.ndarray  # The rows at which it comes on for about as long as it usually does
+    blips: np.ndarray  # And for far less
+
+    @classmethod
+    def of(cls, log: Recording, column: Column, sign: str, level: float, duration: float) -> Self:
+        times, way = _times(log, column), 1 if sign == ">" else -1
+        is_on = _schmitt(way * _held(column.numbers), way * level)
+        starts, lengths = runs(is_on)
+        starts, lengths = starts[is_on[starts]], lengths[is_on[starts]]
+        if not len(starts):
+            return cls(times, is_on, starts, starts)
+        rests = times[starts[1:]] - times[(starts + lengths)[:-1]]
+        firsts = np.flatnonzero(np.append(True, rests > CHATTER * duration))
+        spans = np.minimum(np.add.reduceat(lengths, firsts), duration / (np.median(np.diff(times)) or 1))
+        is_blip = spans < BLIP * np.quantile(spans, 0.5, weights=spans, method="inverted_cdf")
+        return cls(times, is_on, starts[firsts][~is_blip], starts[firsts][is_blip])
+
+
 def cut(log: Recording, trigger: Trigger) -> tuple[list[Recording], list[str]]:
     """The log's whole cycles, numbered from 1, and notes on any other activity."""
     name, sign, level = trigger.condition
-    if log.table.find(Channel(name, "any")) is None:
-        if np.ptp(_times(log, max(log.table.columns, key=len))) <= (1 + SLACK) * trigger.duration:
-            return [log], []
-        log.require([Channel(name)])
-    (column,) = log.require([Channel(name, "any")])
-    times, way = _times(log, column), 1 if sign == ">" else -1
-    is_on = _is_on(way * _held(column.numbers), way * level)
-    onsets, blips = _onsets(is_on, times, trigger.duration)
-    step = np.median(np.diff(times))
-    longest_step = max(GAP_STEPS * step, 0 if log.reading.hold is None else np.inf)
-    edges = np.r_[0, 1 + np.flatnonzero(np.diff(times) > longest_step), len(times)]
-    windows, partial, free = dict[float, slice](), [], -np.inf
-    for onset in onsets:
-        if times[onset] < free:  # A later stroke of the same cycle
-            continue
-        begin, end = edges[np.searchsorted(edges, onset, "right") - 1 :][:2]
-        free, room = times[onset] + trigger.duration - trigger.lead - step / 2, times[end - 1] - times[begin] + step
-        wanted = times[onset] - trigger.lead
-        start = np.clip(wanted, times[begin], max(times[begin], times[end - 1] + step - trigger.duration))
-        if abs(room / trigger.duration - 1) <= SLACK:
-            windows[times[onset]] = slice(begin, end)
-        elif onset > begin and room > trigger.duration and abs(start - wanted) <= CHATTER * trigger.duration + step:
-            windows[times[onset]] = slice(*np.searchsorted(times, np.array([0, trigger.duration]) + start - step / 2))
-        else:
-            partial.append(times[onset])
-            free = free if onset > begin else -np.inf
-    usual = np.median([is_on[rows].sum() for rows in windows.values()] or 0)
-    aborted = [time for time, rows in windows.items() if is_on[rows].sum() < ABORTED * usual]
+    signals = [column for column in log.table.columns if not log.why_no_signal(column)]
+    column = log.table.find(Channel(name, "any unit"))
+    if column is None and signals and _times(log, signals[0])[-1] <= (1 + SLACK) * trigger.duration:
+        return [log], []
+    firing = _Firing.of(log, column or log.require([Channel(name)])[0], sign, level, trigger.duration)
+    times, (windows, partial) = firing.times, _windows(firing, trigger, bool(log.reading.hold))
+    on = {time: firing.is_on[rows].sum() for time, rows in windows.items()}
+    aborted = [time for time in windows if on[time] < ABORTED * np.median([*on.values()])]
     whole = [rows for time, rows in windows.items() if time not in aborted]
     outside = np.ones(len(times), bool)
     for rows in whole:
         outside[rows] = False
-    told = np.array([*partial, *aborted, -np.inf])
-    blips = [blip for blip in blips if outside[blip]]
-    moved = [time for time in _activity(log, times, outside, trigger) if np.abs(told - time).min() > trigger.duration]
+    moved = _movements([each for each in signals if len(each) == len(times)], times, outside, trigger.duration)
+    short = sorted([*aborted, *times[firing.blips[outside[firing.blips]]]])
     reasons = {
         "the log starts, ends or pauses within the cycle": partial,
-        f"{trigger.when} holds for far less than usual": sorted([*aborted, *times[blips]]),
-        "the signals move outside any cycle": moved,
+        f"{trigger.when} holds for far less than usual": short,
+        "the signals move outside any cycle": [
+            time for time in moved if all(abs(time - told) > trigger.duration / 2 for told in partial + short)
+        ],
     }
     notes = [f"Left out, as {why}: at {listed((f'{t:.1f} s' for t in at), 5)}" for why, at in reasons.items() if at]
-    notes += [] if is_on.any() else [f"{trigger.when} never holds"]
+    notes += [] if firing.is_on.any() else [f"{trigger.when} never holds"]
     return [replace(log, cycle=str(n), rows=rows, length=len(times)) for n, rows in enumerate(whole, 1)], notes
+
+
+def _windows(firing: _Firing, trigger: Trigger, is_held: bool) -> tuple[dict[float, slice], list[float]]:
+    """By the time of its trigger, the rows of each cycle that the log holds whole; and the times of the others."""
+    times, steps = firing.times, np.diff(firing.times)
+    step = np.median(steps[steps > 0]) if steps.any() else 1.0
+    edges = np.r_[0, 1 + np.flatnonzero((steps > GAP_STEPS * step) & (not is_held)), len(times)]
+    windows, partial, free = dict[float, slice](), list[float](), 0
+    for onset in firing.onsets:
+        if onset < free:  # A later stroke of the same cycle
+            continue
+        begin, end = edges[np.searchsorted(edges, onset, "right") - 1 :][:2]
+        wanted, latest = times[onset] - trigger.lead, times[end - 1] + step - trigger.duration
+        free = min(end, np.searchsorted(times, wanted + trigger.duration - step / 2))
+        start = min(max(wanted, times[begin]), latest)
+        if abs(latest - times[begin]) <= SLACK * trigger.duration:
+            windows[times[onset]] = slice(begin, end)
+        elif onset > begin and start >= times[begin] and abs(start - wanted) <= CHATTER * trigger.duration + step:
+            windows[times[onset]] = slice(*np.searchsorted(times, np.array([0, trigger.duration]) + start - step / 2))
+        else:
+            partial.append(times[onset])
+    strokes = [np.ptp(np.searchsorted(firing.onsets, [rows.start, rows.stop])) for rows in windows.values()]
+    if strokes and strokes[0] < min(strokes[1:], default=0) and min(windows) < trigger.duration:
+        partial.insert(0, min(windows))  # The log starts between two strokes.
+        del windows[partial[0]]
+    return windows, partial
 
 
 def advise(recordings: Sequence[Recording]) -> Advice | None:
@@ -86,17 +119,16 @@ def advise(recordings: Sequence[Recording]) -> Advice | None:
         if not log.clocks.of([column])[0].scale or times[-1] < SHORTEST_LOG:
             continue
         rest, (low, high) = np.median(values[: len(values) // 200 + 1]), np.quantile(values, [0.002, 0.998])
-        way = 1 if high - rest >= 0.8 * (rest - low) else -1
-        level = float(f"{(rest + (high if way > 0 else low)) / 2:.2g}")
-        is_on = _is_on(way * values, way * level)
-        onsets = [onset for onset in _onsets(is_on, times, SHORTEST_LOG / 6)[0] if onset]
-        widths = np.array([is_on[begin:end].sum() for begin, end in pairwise(onsets)])
+        sign, far = (">", high) if high - rest >= 0.8 * (rest - low) else ("<", low)
+        level = float(f"{(rest + far) / 2:.2g}")
+        firing = _Firing.of(log, column, sign, level, SHORTEST_LOG / 6)
+        onsets = firing.onsets[firing.onsets > 0]
+        widths = np.array([firing.is_on[begin:end].sum() for begin, end in pairwise(onsets)])
         pauses = np.diff(times[onsets])
         is_alike = len(widths) > 1 and np.mean(np.abs(widths / np.median(widths) - 1) < 0.3) > 0.75
         if is_alike and pauses.min() >= SHORTEST_CYCLE and high - low > 10 * _noise(values):
             duration = float(np.floor(pauses.min()))
-            when = f"{column.name}{'>' if way > 0 else '<'}{level:g}"
-            trigger = Trigger(when=when, duration=duration, lead=usual_lead(duration))
+            trigger = Trigger(when=f"{column.name}{sign}{level:g}", duration=duration, lead=usual_lead(duration))
             advice = Advice(trigger, len(onsets), bool(np.ptp(pauses) > 0.2 * pauses.min()))
             found.append((len(onsets), not is_switch(column), times[onsets[0]], advice))
     if not found:
@@ -122,17 +154,17 @@ def is_switch(column: Column) -> bool:
 def _line_up(recordings: Sequence[Recording], trigger: Trigger) -> bool:
     """Whether the trigger fires at the same times in each recording, as in the steps of one long cycle."""
     name, sign, level = trigger.condition
-    way, fired = 1 if sign == ">" else -1, []
-    for log in recordings:
-        if (column := log.table.find(Channel(name))) is not None:
-            times = _times(log, column)
-            fired.append(times[_onsets(_is_on(way * _held(column.numbers), way * level), times, SHORTEST_LOG / 6)[0]])
+    columns = [(log, column) for log in recordings if (column := log.table.find(Channel(name)))]
+    firings = [_Firing.of(log, column, sign, level, SHORTEST_LOG / 6) for log, column in columns]
+    fired = [firing.times[firing.onsets] for firing in firings]
     alike = [len(each) == len(fired[0]) and np.abs(each - fired[0]).max() < trigger.duration / 4 for each in fired[1:]]
     return any(alike)
 
 
 def _times(log: Recording, column: Column) -> np.ndarray:
     """The seconds, or samples, from the log's start to each of the column's rows."""
+    if len(column) < 2:
+        raise InputError(f"it has {len(column)} sample, which is too short to judge.")
     (clock,) = log.clocks.of([column])
     times = _held(clock.values) * (clock.scale or 1.0)
     if (backwards := np.diff(times) < 0).any():
@@ -150,8 +182,8 @@ def _noise(values: np.ndarray) -> float:
     return float(np.median(np.abs(np.diff(values))) / 0.954)
 
 
-def _is_on(values: np.ndarray, level: float) -> np.ndarray:
-    """A Schmitt trigger: on once a value is past the level by more than its noise, and off once it is as far back."""
+def _schmitt(values: np.ndarray, level: float) -> np.ndarray:
+    """On once a value is past the level by more than its noise, and off once it is as far back."""
     above, below = values[values > level], values[values <= level]
     if not (len(above) and len(below)):
         return values > level
@@ -159,25 +191,13 @@ def _is_on(values: np.ndarray, level: float) -> np.ndarray:
     return _held(np.select([values > level + up, values <= level - down], [1.0, 0.0], np.nan)) > 0
 
 
-def _onsets(is_on: np.ndarray, times: np.ndarray, duration: float) -> tuple[list[int], list[int]]:
-    """The rows at which the trigger comes on: for about as long as it usually does, and for a mere blip."""
-    starts, lengths = (each[is_on[runs(is_on)[0]]] for each in runs(is_on))
-    if not len(starts):
-        return [], []
-    step = np.median(np.diff(times))
-    firsts = np.flatnonzero(np.append(True, times[starts[1:]] - times[(starts + lengths)[:-1]] > CHATTER * duration))
-    spans = np.minimum(np.add.reduceat(lengths, firsts), duration / (step or 1))
-    is_blip = spans < BLIP * np.quantile(spans, 0.5, weights=spans, method="inverted_cdf")
-    return starts[firsts][~is_blip].tolist(), starts[firsts][is_blip].tolist()
-
-
-def _activity(log: Recording, times: np.ndarray, outside: np.ndarray, trigger: Trigger) -> list[float]:
-    """When a signal outside the cycles starts to lie far from its rest."""
-    is_active = np.zeros(len(times), bool)
-    for column in log.table.columns if outside.any() else ():
-        if len(column) == len(times) and column not in log.clocks.columns and not column.is_text:
-            values = _held(column.numbers)
-            far = np.abs(values - np.median(values[outside])) > max(np.ptp(values) / 3, 8 * _noise(values))
-            is_active |= far & outside & (np.abs(np.diff(values, prepend=values[0])) > 0)
-    at = times[is_active]
-    return at[np.diff(at, prepend=-np.inf) > trigger.duration / 2].tolist()
+def _movements(signals: Sequence[Column], times: np.ndarray, outside: np.ndarray, duration: float) -> list[float]:
+    """When, outside the cycles, a signal starts to swing through a third of its range."""
+    is_moving = np.zeros(len(times), bool)
+    for values in (_held(column.numbers) for column in signals):
+        # From where it was a quarter of a cycle before, so that a slow decay at rest is no movement
+        before = np.searchsorted(times, times - duration / 4)
+        is_far = np.abs(values - values[before]) > max(np.ptp(values) / 3, 10 * _noise(values))
+        is_moving |= is_far & outside & outside[before]
+    at = times[is_moving]
+    return at[np.diff(at, prepend=-np.inf) > duration / 2].tolist()

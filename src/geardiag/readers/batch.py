@@ -16,8 +16,9 @@ from geardiag.readers.column import Column, Table, find_column
 from geardiag.readers.formats import files_under, frame_table, is_data_file, read_file, read_table
 from geardiag.readers.matrices import Matrix, channel_of, read_matrices, stack
 from geardiag.readers.names import CYCLE_NAMES, FILE_NAMES, key, listed
-from geardiag.readers.recording import Recording, split_cycles, unit_notes
+from geardiag.readers.recording import Recording, split_cycles
 from geardiag.readers.sheets import Findings, listed_files
+from geardiag.readers.units import assumptions
 from geardiag.settings.recordings import Reading
 
 if TYPE_CHECKING:
@@ -83,9 +84,11 @@ class CycleReader:
     @classmethod
     def for_model(cls, manifest: Manifest, rename: Mapping[str, str], reading: Reading | None = None) -> Self:
         """The reader of a model's channels, with its settings, these further names, and any other `reading`."""
-        settings = {**manifest.reading, **(reading.carried() if reading else {})}
-        for name, given in {"rename": rename, "units": settings.get("units", {})}.items():  # The first match counts.
-            settings[name] = {**given, **manifest.reading.get(name, {}), **settings.get(name, {}), **given}
+        carried, given = manifest.reading, (reading or Reading()).carried()
+        given["rename"] = {**given.get("rename", {}), **rename}
+        settings = carried | given
+        for name in ("rename", "units"):  # The first match counts.
+            settings[name] = given.get(name, {}) | carried.get(name, {}) | given.get(name, {})
         return cls(manifest.channels, manifest.rate, Reading(**settings), manifest.window)
 
     def read(self, paths: Sequence[Path]) -> Iterator[Read]:
@@ -158,7 +161,7 @@ class CycleReader:
         longest = USUAL_MULTIPLE * self.window.length if self.window and not recording.cycle else np.inf
         stretches = recording.stretches(self.channels, self.rate, longest)
         for each in stretches:
-            has_start = len(stretches) > 1 or (each.rate and recording.cycle and recording.clocks.run_on)
+            has_start = len(stretches) > 1 or (recording.cycle and recording.clocks.run_on)
             notes, start = [f"{note}." for note in each.notes], each.start if has_start else None
             yield ReadCycle(file, recording.cycle, each.signals, notes=notes, timestamp=each.timestamp, start=start)
 
@@ -199,7 +202,11 @@ class CycleReader:
         except InputError as error:
             yield BadFile(str(place), str(error))
             return
-        notes = [f"{note}." for c, m in zip(self.channels, matrices, strict=True) for note in unit_notes(c, m.unit)]
+        notes = [
+            f"{note}."
+            for c, m in zip(self.channels, matrices, strict=True)
+            for note in assumptions(c.name, m.unit, c.unit)
+        ]
         for position, cycle in enumerate(signals):
             problems = [BadFile(str(m.path), m.problems[position]) for m in matrices if position in m.problems]
             yield from problems

@@ -1,4 +1,4 @@
-"""Which columns tell time, which of them each channel follows, and times and dates as people write them."""
+"""Times and dates as people and loggers write them."""
 
 import re
 import warnings
@@ -6,21 +6,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
 
 import numpy as np
 
 from geardiag.errors import InputError
-from geardiag.readers.column import MISSING, Column, Table
-from geardiag.readers.names import TIME_WORD, UNNAMED, key
-from geardiag.readers.units import SECONDS, split_suffix, split_unit
-from geardiag.settings.recordings import Reading
+from geardiag.readers.column import MISSING, Column
+from geardiag.readers.names import INDEX_NAMES, TIME_WORD, key
+from geardiag.readers.units import SECONDS, spell, split_suffix, split_unit
 
-TIME_NAMES = ["time", "elapsedtime", "elapsed", "seconds", "reltime", "tout", "xvalue", "timestamp", "datetime"]
-INDEX_NAMES = {"sample", "sampleindex", "sampleno", "samplenumber", "index", "idx", "row", "scan"}
-JUDGED_ROWS = 2000
 UNIX_ZERO, EXCEL_ZERO = datetime(1970, 1, 1), datetime(1899, 12, 30)
-EPOCHS = [  # A large number gives its unit away: from, to, seconds in one, and a known value with its date
+EPOCHS = [  # A large number gives its unit away: from, to, the seconds in one, and a value with its date
     (6.2e17, 6.5e17, 1e-7, 621355968e9, UNIX_ZERO),  # .NET
     (1.2e17, 1.5e17, 1e-7, 116444736e9, UNIX_ZERO),  # Windows
     (3e9, 4.2e9, 1.0, 0, datetime(1904, 1, 1)),  # LabVIEW
@@ -28,9 +23,11 @@ EPOCHS = [  # A large number gives its unit away: from, to, seconds in one, and 
     (3e4, 6e4, 86400.0, 0, EXCEL_ZERO),
     (7.2e5, 7.6e5, 86400.0, 719529, UNIX_ZERO),  # MATLAB
 ]
-TIME_OF_DAY = re.compile(r"(.*?)[T\s_]*(?:(\d+):)?(\d+):(\d+)(?:[.,: ](\d+))?(\D.*)?")
+LONGEST_DAY_STEP = 1.2e-5  # Just over a second. With longer steps, such a number counts seconds.
+TIMESTAMP = re.compile(r"(.*?)[T\s_]*(?:(\d+):)?(\d+):(\d+)(?:[.,: ](\d+))?(\D.*)?")
 NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
-MONTHS = {"mär": "mar", "mrz": "mar", "mai": "may", "okt": "oct", "dez": "dec"}  # Where German differs
+MONTH = re.compile(r"(?i)\b(jan|feb|m[aä]r|mrz|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])[a-z]*")
+GERMAN_MONTHS = {"mär": "mar", "mrz": "mar", "mai": "may", "okt": "oct", "dez": "dec"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,91 +41,47 @@ class Clock:
     column: Column | None = None
 
 
-class Clocks:
-    """A table's clocks. Each is read once, for all the table's cycles."""
+def read_clock(column: Column, dates: Column | None = None) -> Clock:
+    """The times in a column of numbers or timestamps. Times of day may have their `dates` in another."""
+    if column.is_text and (match := re.fullmatch(r"[\d.]+( ?\w+)", column.text(0))) and spell(match[1]) in SECONDS:
+        column = replace(column, cells=np.strings.replace(column.cells, match[1], ""), unit=spell(match[1]))  # 0.01 sec
+    if not holds_timestamps(column):
+        return _from_numbers(column)
+    stamps, is_dated = column.cells, column.cells.dtype.kind == "M"
+    if column.is_text:
+        is_apart = dates and dates.filled.all() and ":" not in dates.text(0) and re.match(r"\d+:", column.text(0))
+        stamps, is_dated = _parse_timestamps(dates.cells + " " + stamps if dates and is_apart else stamps)
+    first = stamps[np.argmax(~np.isnat(stamps))]
+    zero = first.astype("datetime64[us]").item() if is_dated else None
+    return Clock(f"{column.name}, as timestamps", (stamps - first) / np.timedelta64(1, "s"), 1.0, zero, column)
 
-    def __init__(self, table: Table, reading: Reading) -> None:
-        self._table, self._reading = table, reading
-        self._read: dict[object, Clock] = {}
 
-    @cached_property
-    def columns(self) -> list[Column]:
-        """The columns that tell time, the most telling first."""
-        vectors = [column for column in self._table.columns if column.cells.ndim == 1 and len(column) > 1]
-        ranks = {column: rank for column in vectors if (rank := _rank(column, column is vectors[0])) is not None}
-        ranks |= {column: -2 for column in vectors if self._is_set(column)}
-        return sorted(ranks, key=ranks.__getitem__)
+def holds_timestamps(column: Column) -> bool:
+    texts = [*column.cells[:20], *column.cells[len(column) // 2 :][:20]] if column.is_text else []
+    count = sum(":" in text and len(text) < 60 and bool(TIMESTAMP.fullmatch(text)) for text in texts)
+    return column.cells.dtype.kind in "mM" or count > len(texts) / 3
 
-    @cached_property
-    def notes(self) -> list[str]:
-        name, rate = self._reading.clock, self._reading.file_rate
-        if rate:
-            return [f"Taken to be at {rate:g} Hz, as the setting `file_rate` says, whatever time it tells"] * any(
-                self._all
-            )
-        is_absent = name and name != "none" and not any(map(self._is_set, self.columns))
-        return [f"It has no column {name}, which the setting `clock` names"] if is_absent else []
 
-    @cached_property
-    def run_on(self) -> bool:
-        """Whether the clocks that have been read never start again, as they do with each cycle of some tables."""
-        return not any((np.diff(each.values[~np.isnan(each.values)]) < 0).any() for each in self._read.values())
+def time_unit(column: Column) -> str | None:
+    """The column's unit of time, which may be in its name, as in `time_ms` or `msec`."""
+    in_name = TIME_WORD.search(column.name) and (split_unit(column.name)[1] or split_suffix(column.name)[1])
+    as_name = len(column.name) > 1 and key(column.name) not in ("min", "day", "days") and spell(column.name)
+    return unit if (unit := column.unit or in_name or as_name) in SECONDS else None
 
-    def of(self, channels: Sequence[Column]) -> list[Clock]:
-        """Each channel's clock. One without its own spans the same time as the longest."""
-        longest = max(channels, key=len)
-        candidates = [column for column in self._all if column not in channels and not self._reading.file_rate]
-        if (main := self._own(longest, candidates)) is None and candidates:
-            column = max(candidates, key=len)
-            if len(column) < len(longest):
-                raise InputError(f"{column.name} has {len(column):,} values, but {longest.name} {len(longest):,}.")
-            main = self._of_column(column)
-        main = main or self._steady(len(longest), self._reading.file_rate and 1 / self._reading.file_rate)
-        return [self._own(channel, candidates) or _slower(main, channel) for channel in channels]
 
-    @property
-    def _all(self) -> list[Column]:
-        return [] if self._reading.clock == "none" else [c for c in self.columns if self._is_set(c)] or self.columns
+def first_steps(column: Column) -> np.ndarray:
+    """Enough of a column's steps to judge it by."""
+    values = column.numbers[:2000]
+    return np.diff(values[np.isfinite(values)])
 
-    def _is_set(self, column: Column) -> bool:
-        return key(self._reading.clock or "") in (key(column.name), key(column.header))
 
-    def _own(self, channel: Column, candidates: Sequence[Column]) -> Clock | None:
-        fitting = [column for column in candidates if len(column) == len(channel)]
-        fitting = [column for column in fitting if column.group == channel.group] or fitting
-        clock = self._of_column(self._beside(channel, fitting)) if fitting else None
-        if (
-            channel.step
-            and not (clock and clock.scale)
-            and not (self._reading.file_rate or self._reading.clock == "none")
-        ):
-            return self._steady(len(channel), channel.step, channel.offset)
-        return clock
-
-    def _beside(self, channel: Column, clocks: Sequence[Column]) -> Column:
-        """The clock next to a channel if that is its own, as in `time, p1, time, p2`, or else the most telling."""
-        columns, best = self._table.columns, clocks[0]
-        if len(clocks) == 1:
-            return best
-        order = columns[::-1] if columns[-1] in clocks and columns[0] not in clocks else columns
-        near = next((column for column in order[order.index(channel) :: -1] if column in clocks), best)
-        is_twin = re.sub(r"[\d.]", "", key(near.name)) == re.sub(r"[\d.]", "", key(best.name))
-        is_own = is_twin or key(channel.name) in key(near.name)
-        return near if is_own or near.filled.sum() == channel.filled.sum() != best.filled.sum() else best
-
-    def _of_column(self, column: Column) -> Clock:
-        if column not in self._read:
-            dates = (each for each in self._table.columns if key(each.name) in ("date", "datum") and each.is_text)
-            clock = _from_timestamps(column, next(dates, column)) if _has_timestamps(column) else _from_numbers(column)
-            self._read[column] = replace(clock, zero=clock.zero or self._table.started)
-        return self._read[column]
-
-    def _steady(self, count: int, step: float | None, offset: float = 0.0) -> Clock:
-        if (count, step, offset) not in self._read:
-            description = f"a step of {step:g} s" + f" from {offset:g} s" * bool(offset) if step else "none"
-            values = np.arange(count) + (offset / step if step else 0.0)
-            self._read[count, step, offset] = Clock(description, values, step, self._table.started)
-        return self._read[count, step, offset]
+def start_time(text: str) -> datetime | None:
+    """The moment in a header's lines about the start, if they leave no doubt."""
+    dates = re.findall(r"\d{4}[./-]\d\d?[./-]\d\d?|\d\d?[./ -]+(?:\d\d?|[^\W\d]{3,})[./ -]+\d{4}", text)
+    times = re.findall(r"\d\d?:\d\d(?::\d\d(?:[.,]\d{1,6})?)?(?: ?[AP]M)?", text)
+    with suppress(InputError):
+        return parse_dates([" ".join(dates[-1:] + times[-1:])])[0] if dates else None
+    return None
 
 
 def parse_dates(texts: Sequence[str]) -> list[datetime | None]:
@@ -169,7 +122,7 @@ def _date(text: str, day_first: bool) -> datetime | None:
         day, month = (match[1], match[3]) if day_first else (match[3], match[1])
         return f"{match[4] if len(match[4]) == 4 else datetime.strptime(match[4], '%y').year}-{month}-{day} "
 
-    plain = re.sub(r"(?i)\b(jan|feb|m[aä]r|mrz|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])[a-z]*", _month, text)
+    plain = MONTH.sub(lambda match: GERMAN_MONTHS.get(match[1].lower(), match[1]), text)
     plain = NUMERIC_DATE.sub(as_iso, plain).replace("_", " ")
     try:
         with warnings.catch_warnings(action="ignore"):  # Of zones such as CET, which are left as local time
@@ -181,107 +134,23 @@ def _date(text: str, day_first: bool) -> datetime | None:
     return date.astimezone(UTC).replace(tzinfo=None) if date.tzinfo else date
 
 
-def _month(match: re.Match[str]) -> str:
-    return MONTHS.get(match[1].lower(), match[1])
-
-
-def start_time(text: str) -> datetime | None:
-    """The moment in a header's lines about the start, if they leave no doubt."""
-    dates = re.findall(r"\d{1,4}[./-]\d\d?[./-]\d{1,4}|\d\d?[. -]+[^\W\d]{3,}[. -]+\d{4}", text)
-    times = re.findall(r"\d\d?:\d\d(?::\d\d(?:[.,]\d{1,6})?)?(?: ?[AP]M)?", text)
-    with suppress(InputError):
-        return parse_dates([" ".join(dates[-1:] + times[-1:])])[0] if dates else None
-    return None
-
-
-def _rank(column: Column, is_first: bool) -> float | None:
-    """How surely a column tells time, lowest first, or None. `T` may be a temperature, so its values decide."""
-    name, unit = _name_and_unit(column)
-    if key(name) in {*TIME_NAMES, "t"} and unit in SECONDS:
-        return -1
-    if key(column.name) in TIME_NAMES:
-        return TIME_NAMES.index(key(column.name)) / 10 if column.filled.any() else None
-    if _has_timestamps(column):
-        return 2 if column.cells[0] != column.cells[min(len(column), JUDGED_ROWS) - 1] else None
-    is_named = unit in SECONDS or (column.unit is None and TIME_WORD.search(name))
-    is_nameless = key(name) in INDEX_NAMES or (is_first and re.fullmatch(rf"(?i)x|{UNNAMED}\d+|unnamed: 0", name))
-    if not (is_named or (is_nameless and column.unit is None)) or not len(steps := _first_steps(column)):
-        return None
-    if is_named:
-        rises = np.mean(steps >= 0) > 0.95 and np.mean(steps > 0) > (0.05 if column.unit else 0.5)
-        return 2 - np.mean(steps > 0) - 0.5 * bool(TIME_WORD.search(name)) + 0.5 if rises else None
-    usual = np.mean(steps[steps >= 0]) if (steps > 0).any() else -1  # Rounding makes steps differ by a digit.
-    return 3 + _counts(column) if np.mean(np.abs(steps - usual) <= 0.7 * usual) > 0.95 and usual > 0 else None
-
-
-def _name_and_unit(column: Column) -> tuple[str, str | None]:
-    if column.unit:
-        return column.name, column.unit
-    return next(
-        (found for found in (split_unit(column.name), split_suffix(column.name)) if found[1]), (column.name, None)
-    )
-
-
-def _first_steps(column: Column) -> np.ndarray:
-    values = column.numbers[:JUDGED_ROWS]
-    return np.diff(values[np.isfinite(values)])
-
-
-def _counts(column: Column) -> bool:
-    return bool(not np.nansum(column.numbers[:JUDGED_ROWS] % 1) and np.median(_first_steps(column)) == 1)
-
-
-def _has_timestamps(column: Column) -> bool:
-    texts = column.cells[:20].tolist() + column.cells[len(column) // 2 :][:20].tolist() if column.is_text else []
-    return (
-        column.cells.dtype.kind in "mM"
-        or sum(":" in text[:40] and bool(TIME_OF_DAY.fullmatch(text)) for text in texts) > len(texts) / 3
-    )
-
-
 def _from_numbers(column: Column) -> Clock:
-    values, (name, unit), steps = column.numbers, _name_and_unit(column), _first_steps(column)
-    first = next(iter(values[:JUDGED_ROWS][np.isfinite(values[:JUDGED_ROWS])]), 0.0)
-    step = (
-        float(np.mean(steps[(steps >= 0) & (steps <= np.quantile(steps, 0.95))]))
-        if (steps > 0).any() and not unit
-        else 0.0
-    )
-    if unit not in SECONDS and column.unit and key(column.unit) not in {*INDEX_NAMES, "samples", "counts"}:
-        raise InputError(f"{column.name} is in {column.unit}, but time must be in {', '.join(SECONDS)}.")
-    scale = SECONDS.get(unit or "")
-    for low, high, seconds, known, date in EPOCHS:
-        if low < first < high and (scale == seconds if scale else seconds <= 1 or 0 < step < 1.2e-5):
-            description = f"{column.name}, a date in {'days' if seconds > 1 else f'steps of {seconds:g} s'}"
-            return Clock(
-                description, values - first, seconds, date + timedelta(seconds=(first - known) * seconds), column
-            )
-    if not scale and column.step:  # Its steps may be the stated one, in another unit.
+    name, values, unit, steps = column.name, column.numbers, time_unit(column), first_steps(column)
+    if column.unit and not unit and key(column.unit) not in {*INDEX_NAMES, "samples", "counts"}:
+        raise InputError(f"{name} is in {column.unit}, but time must be in {', '.join(SECONDS)}.")
+    first, rises = values[np.argmax(np.isfinite(values))], steps[steps > 0]
+    step = float(np.median(rises)) if len(rises) and not unit else np.inf
+    for low, high, scale, value, date in EPOCHS:
+        if low < first < high and (SECONDS[unit] == scale if unit else scale <= 1 or step < LONGEST_DAY_STEP):
+            zero = date + timedelta(seconds=(first - value) * scale)
+            return Clock(f"{name}, a date in steps of {scale:g} s", values - first, scale, zero, column)
+    if column.step and not unit:  # Its steps may be the one that the header states, in any unit.
         unit = next((each for each, size in SECONDS.items() if abs(step * size / column.step - 1) < 0.02), None)
-        scale = SECONDS.get(unit or "")
-    if scale or not (
-        column.unit or (len(steps) and _counts(column)) or (key(name) in INDEX_NAMES and not first % 1 + step % 1)
-    ):
-        return Clock(
-            f"{column.name}, in {unit if scale else 'seconds, as it states no unit'}",
-            values,
-            scale or 1.0,
-            None,
-            column,
-        )
-    return Clock(f"{column.name}, which counts samples", values / (abs(np.median(steps)) or 1), None, None, column)
-
-
-def _from_timestamps(column: Column, dates: Column) -> Clock:
-    stamps, is_dated = column.cells, True
-    if column.is_text:
-        is_apart = (
-            len(dates) == len(column) and dates is not column and len(stamps[0]) < 19 and ":" not in dates.cells[0]
-        )
-        stamps, is_dated = _parse_timestamps(dates.cells + " " + stamps if is_apart and dates.filled.all() else stamps)
-    first = stamps[np.argmax(~np.isnat(stamps))]
-    zero = first.astype("datetime64[us]").item() if stamps.dtype.kind == "M" and is_dated else None
-    return Clock(f"{column.name}, as timestamps", (stamps - first) / np.timedelta64(1, "s"), 1.0, zero, column)
+    if unit:
+        return Clock(f"{name}, in {unit}", values, SECONDS[unit], None, column)
+    if column.unit or (not (rises % 1).any() and (step == 1 or key(name) in INDEX_NAMES)):
+        return Clock(f"{name}, which counts samples", values / (step if len(rises) else 1), None, None, column)
+    return Clock(f"{name}, taken to be in s", values, 1.0, None, column)
 
 
 def _parse_timestamps(texts: np.ndarray) -> tuple[np.ndarray, bool]:
@@ -291,34 +160,22 @@ def _parse_timestamps(texts: np.ndarray) -> tuple[np.ndarray, bool]:
             return texts.astype("datetime64[ns]"), True
     minutes: dict[tuple[str, ...], int] = {}  # Dates are slow to parse, but without their seconds few texts differ.
     which, seconds = np.zeros(len(texts), int), np.full(len(texts), np.nan)
-    for row, match in enumerate(map(TIME_OF_DAY.fullmatch, texts.tolist())):
+    for row, match in enumerate(map(TIMESTAMP.fullmatch, texts.tolist())):
         if match:
             date, hour, minute, second, fraction, rest = match.groups("")
-            if date and not hour:
-                hour, minute, second = minute, second, "0"
-            which[row] = minutes.setdefault((date, hour or "0", minute, rest), len(minutes))
+            hour, minute, second = (minute, second, "0") if date and not hour else (hour or "0", minute, second)
+            if date[:-5].isdecimal() and date.endswith(" days"):  # A duration from pandas
+                date, hour = "", str(24 * int(date[:-4]) + int(hour))
+            which[row] = minutes.setdefault((date, hour, minute, rest.lower()), len(minutes))
             seconds[row] = float(f"{second}.{fraction}")
     if not any(date for date, *_ in minutes):
-        hours = [
-            int(h) % 12 + 12 * ("p" in rest.lower()) if "m" in rest.lower() else int(h) for _, h, _, rest in minutes
-        ]
-        seconds += 60 * np.array([60 * hour + int(each[2]) for hour, each in zip(hours, minutes, strict=True)])[which]
+        hours = [(int(h) % 12 + 12 * ("p" in rest) if "m" in rest else int(h), int(m)) for _, h, m, rest in minutes]
+        seconds += np.dot(hours, [3600, 60])[which]
         midnights = np.cumsum(np.diff(seconds, prepend=0) < -12 * 3600)
         return (1e9 * (seconds + 86400 * midnights)).round().astype("timedelta64[ns]"), False
-    readings = [
-        np.array(each, "datetime64[ns]") for each in _readings_of_dates([f"{d} {h}:{m}{r}" for d, h, m, r in minutes])
-    ]
+    readings = np.array(
+        _readings_of_dates([f"{d} {h}:{m}{rest}".upper() for d, h, m, rest in minutes]), "datetime64[ns]"
+    )
     best = min(readings, key=np.ptp)
     is_sure = all((each == best).all() or np.ptp(each) > np.ptp(best) for each in readings)
     return best[which] + (1e9 * seconds).round().astype("timedelta64[ns]"), is_sure
-
-
-def _slower(clock: Clock, channel: Column) -> Clock:
-    """Every Nth time, for a channel with an Nth of the samples."""
-    count = len(clock.values)
-    if len(channel) == count:
-        return clock
-    for ends in (0, 1):  # The last moment is sampled too, or not.
-        if len(channel) > 2 and (count - ends) % (len(channel) - ends) == 0:
-            return replace(clock, values=clock.values[:: (count - ends) // (len(channel) - ends)], column=None)
-    raise InputError(f"{channel.name} has {len(channel):,} values, where others have {count:,}.")

@@ -149,7 +149,7 @@ def describe_bad_cell(cell: str) -> str:
 
 def parse_number(text: str, decimal: str) -> float:
     """NaN where the text is no number."""
-    text = unicodedata.normalize("NFKC", text).replace("−", "-")
+    text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("+ ", "+").replace("- ", "-")
     if GROUPED[decimal].fullmatch(text):
         text = re.sub(rf"[^\d+\-{decimal}]", "", text)
     if "_" in text or (decimal == "," and "." in text):

@@ -7,14 +7,16 @@ from functools import lru_cache
 
 FILE_NAMES = ("file", "file_name", "file_path", "path")
 CYCLE_NAMES = ("cycle", "cycle_id", "cycle_no", "cycle_number", "cycle_index")
-TIME_WORD = re.compile(r"(?i)time|zeit|temps|tiempo|tempo|elapsed|second|^t\d*(?![^\W_])|^x_value")
+TIME_NAMES = ["time", "elapsedtime", "elapsed", "seconds", "reltime", "tout", "xvalue", "timestamp", "datetime"]
+INDEX_NAMES = {"sample", "sampleindex", "sampleno", "samplenumber", "index", "idx", "row", "scan"}
+TIME_WORD = re.compile(r"(?i)time|zeit|temps|tiempo|tempo|elapsed|seconds|^t\d*(?![^\W_])|^x_value")
 UNNAMED = "column_"
 
 
 @lru_cache(10_000)
 def key(name: str) -> str:
     """The same for `System Pressure`, `system-pressure` and `SYSTEM_PRESSURE`."""
-    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"[\s_-]+|(?<=[a-z])\.(?=[a-z])", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def label_key(label: str) -> str:

@@ -27,12 +27,18 @@ def is_steady(times: np.ndarray, rate: float) -> bool:
     return bool(drift <= TIME_SLACK or (drift < 0.9 and drift <= _last_digit(times) * rate))
 
 
-def evened(times: np.ndarray, digit: float) -> np.ndarray | None:
-    """Even times at the roundest rate that lies within `digit` of these, or None if none does."""
+def evened(times: np.ndarray, digit: float) -> np.ndarray:
+    """Even times at the roundest rate that keeps within `digit` of these, or these if none does."""
     rows = np.arange(len(times))
-    exact = 1 / np.polyfit(rows, times, 1)[0]
-    rates = {float(f"{exact:.{digits}g}"): None for digits in range(1, 9)}
-    return next((rows / r for slack in (1.01, 1.5) for r in rates if np.ptp(times - rows / r) <= slack * digit), None)
+    step = np.polyfit(rows, times, 1)[0] if np.ptp(times) else 1
+    rates = dict.fromkeys(float(f"{1 / step:.{digits}g}") for digits in range(1, 9))
+    fitting = (rate for slack in (1.01, 1.5) for rate in rates if np.ptp(times - rows / rate) <= slack * digit)
+    return times[0] + rows / rate if (rate := next(fitting, None)) else times
+
+
+def held(times: np.ndarray, values: np.ndarray, rate: float, count: int) -> np.ndarray:
+    """The values at 0, 1/rate..., where each stands until the next."""
+    return values[np.maximum(np.searchsorted(times, (np.arange(count) + TIME_SLACK) / rate) - 1, 0)]
 
 
 def sample_count(times: np.ndarray, rate: float) -> int:

@@ -124,8 +124,9 @@ class _Body:
             )
         except pa.ArrowInvalid:
             return False
-        if all(column.null_count for i, column in enumerate(table.columns) if i in self.numeric):
-            return False  # A row may be empty.
+        may_have_empty_row = all(column.null_count for i, column in enumerate(table.columns) if i in self.numeric)
+        if may_have_empty_row or table.num_columns > width:
+            return False
         columns = {i: np.concatenate([*map(_from_arrow, column.chunks)]) for i, column in enumerate(table.columns)}
         self._add(self.last_row + 1 + np.arange(len(table)), columns)
         self.last_row += len(table)
@@ -187,22 +188,24 @@ class _Body:
 
     def _is_remark(self, row: Row) -> bool:
         """Whether a row is a comment, or part of a header that comes again."""
-        is_comment = len(self.numeric) > 1 and COMMENT.match(row[0])
+        is_comment = self.numeric and COMMENT.match(row[0])
         return bool(is_comment or row[0] in self.header.labels or row in self.header.block)
 
     def _is_footer(self, position: int) -> bool:
-        """Whether a row has a word where numbers belong, such as `EOF`, and no number."""
-        if not self.numeric or any(not np.isnan(self._column(i)[position]) for i in self.numeric):
+        """Whether a row starts with a word, such as `EOF`, and has no number."""
+        if len(self.cells) < 2 or not self.numeric or self.header.is_sheet:
             return False
-        row = int(self.rows[position])
-        first = self.words.get(0, {}).get(row, "") if 0 in self.numeric else str(self._column(0)[position])
-        return bool(first) and not VALUE.fullmatch(first) and len(self.numeric) > 1 and not self.header.is_sheet
+        first = self.words.get(0, {}).get(int(self.rows[position])) or str(self._column(0)[position])
+        is_blank = all(np.isnan(self._column(i)[position]) for i in self.numeric)
+        return is_blank and bool(first) and not VALUE.fullmatch(first)
 
 
 def _from_arrow(array: Any) -> np.ndarray:
     """A NumPy array of doubles or of dictionary-coded text. PyArrow's own way there imports pandas, which is slow."""
     if hasattr(array, "dictionary"):
-        return np.array([text.strip() for text in array.dictionary.to_pylist()], TEXT)[np.from_dlpack(array.indices)]
+        return np.array([text.strip() for text in array.dictionary.to_pylist()], TEXT).take(
+            np.from_dlpack(array.indices)
+        )
     valid, values = array.buffers()
     numbers = np.frombuffer(values, np.float64, len(array))
     if not array.null_count:
@@ -241,10 +244,8 @@ def _split_at_spaces(line: str, width: int) -> Row:
     line = (re.sub(r"^\s*(#+|%|//)", "", line) if width else line).strip()
     if COMMENT.match(line):
         return [line]
-    words = [
-        word.strip('"')
-        for word in re.findall(r'"[^"]*"|\S+(?:\s[\[(]\S+(?<=[\])]))?' if line[:1] not in "[(" else r"\S+", line)
-    ]
+    pattern = r"\S+" if line.startswith(("[", "(")) else r'"[^"]*"|\S+(?:\s[\[(]\S+(?<=[\])]))?'  # With any unit
+    words = [word.strip('"') for word in re.findall(pattern, line)]
     if not width or len(words) <= width or VALUE.fullmatch(words[0]):
         return words
     if len(spaced := re.split(r"\s{2,}|\t", line)) == width and not words[0].endswith(":"):

@@ -15,13 +15,14 @@ NO_UNIT = {"", "-", "–", "--", "1", "none", "(none)", "n/a", "unitless"}
 ABSOLUTE = "(a)"
 USUAL = (
     "bar mbar psi ksi atm Pa hPa kPa MPa m cm mm um in ft N kN lbf lb kg Nm V mV A mA W kW Hz kHz rpm deg rad g K % "
-    "degC degF l/min m/s mm/s counts ns us ms s min h"
+    "degC degF l/min m/s mm/s counts ns us ms s min h torr inHg mmHg"
 )
 # Headers come in any case, and on a hydraulic rig MPA never means millipascals.
 SPELLINGS = {unit.casefold(): unit for unit in USUAL.split()} | {
     "μs": "us", "μm": "um", "°": "deg", "°c": "degC", "c": "degC", "°f": "degF", "f": "degF", "lpm": "l/min",
     "gpm": "gallon/min", "u/min": "rpm", "r/min": "rpm", "tr/min": "rpm", "rev/min": "rpm", "min-1": "1/min",
     "/min": "1/min", "kp/cm2": "kgf/cm2", "poundspersquareinch": "psi", "msec": "ms", "usec": "us",
+    "millis": "ms", "micros": "us",
 }  # fmt: skip
 PREFIXES = {"": "", "micro": "u", "milli": "m", "centi": "c", "hecto": "h", "kilo": "k", "mega": "M"}
 WORDS = {
@@ -35,7 +36,7 @@ SPELLINGS |= {
     for (prefix, short), (word, symbol), plural in product(PREFIXES.items(), WORDS.items(), ("", "s"))
 }
 DATUM = re.compile(r"(m?bar|psi|[kmh]?pa)[_(-]?(?:(a|abs|absolute)|g|gauge|d|diff|rel|ü)\.?\)?")
-BRACKETED = re.compile(r"(.*?)[\s_]*(?:\[([^\[\]]*)\]|\(((?:[^()]|\(\w\))*)\))", re.DOTALL)
+BRACKETED = re.compile(r"(.*?)[\s_]*(?:\[([^\[\]]*)\]|[({]((?:[^(){}]|\(\w\))*)[)}])", re.DOTALL)
 ADDRESS_OR_DATE = re.compile(r"\s*[\[(](%(?:[IQM][XBWDL]?|DB)\d|\d+[./-]\d+[./-]\d)[^\])]*[\])]")
 SUFFIXED = re.compile(r"(.+?)\s*(?:\sin\s|[_/,\s])\s*([^_/,\s]+)")
 
@@ -57,10 +58,16 @@ def is_usual_unit(text: str) -> bool:
     return (unit := spell(text)) is None or unit.removesuffix(ABSOLUTE) in _USUAL_UNITS
 
 
+def is_surely_unit(text: str) -> bool:
+    """Whether Pint knows the text as a unit, and it is too long to be anything else."""
+    return len(text) > 2 and text.casefold() != "min" and bool(spell(text) and _meanings(spell(text) or ""))
+
+
 @lru_cache(10_000)
 def split_unit(header: str) -> tuple[str, str | None]:
     """Name and unit of `p [bar]` or `p (bar)`. The brackets of `p (rod)` and `ai[0]` are part of a name."""
     header = ADDRESS_OR_DATE.sub("", unicodedata.normalize("NFKC", header)).strip() or header
+    header = header[1:-1] if header[:1] == header[-1:] == "'" else header
     match = BRACKETED.fullmatch(header)
     if not match or not match[1]:
         return header, None
@@ -89,6 +96,15 @@ def convert(values: np.ndarray, unit: str | None, wanted: str | None, name: str)
     if (line := _scale_and_offset(unit, wanted)) is None:
         raise InputError(f"{name} is in {unit}, which cannot be converted to {wanted}.")
     return values * line[0] + line[1]
+
+
+def assumptions(name: str, unit: str | None, wanted: str | None) -> list[str]:
+    """What `convert` takes for granted, in words."""
+    if wanted and not unit:
+        return [f"{name} states no unit and is taken to be in {wanted}"]
+    if wanted and is_absolute(unit) != is_absolute(wanted):
+        return [f"{name} is converted from {unit} to {wanted} with no offset for the atmosphere"]
+    return []
 
 
 @cache
