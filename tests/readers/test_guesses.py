@@ -30,6 +30,7 @@ def timed(frame, **clock):
         (lambda f: f.drop(columns="time [s]"), "taken to be at 100 Hz"),
         (lambda f: f.drop([30, 31]), "interpolated after row 31"),
         (lambda f: f.loc[[*range(31), *range(30, 120)]], "same time: row 32"),
+        (lambda f: f.to_csv(index=False).replace("\n0.0,", "\nGain,"), "Row 2 has numbers"),
         (lambda f: f.to_csv(index=False) + "# valve stuck\nEOF", "row 122, 123"),
     ],
 )

@@ -1,6 +1,7 @@
 """The block of rows above a table's data: titles, and in any order the channels' names, units and other details."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -42,6 +43,7 @@ class Header:
     is_sheet: bool
     labels: set[str]  # The first cells of details that may come again between segments of the data
     description: str
+    notes: list[str]
 
 
 def find_header(rows: Iterable[Row], sample: Sequence[Row], reading: Reading, expected: Collection[str]) -> Header:
@@ -71,7 +73,11 @@ def find_header(rows: Iterable[Row], sample: Sequence[Row], reading: Reading, ex
     found = [f"{what} in row {n + 1}" for what, n in (("names", names_row), ("units", units_row)) if n >= 0]
     description = ", ".join([*(found or ["none found"]), f"data from row {start + 1}"])
     varying = set() if head.has_text_first else labels
-    return Header(block, names, units, [[], *steps.values()][-1], start_time(started), is_sheet, varying, description)
+    is_doubtful = start - 1 in about and start - 1 not in steps and any(map(_is_value, block[-1]))
+    notes = [f"Row {start} has numbers, but starts with a word and so is taken for part of the header"] * is_doubtful
+    return Header(
+        block, names, units, [[], *steps.values()][-1], start_time(started), is_sheet, varying, description, notes
+    )
 
 
 class _Head:
@@ -84,7 +90,7 @@ class _Head:
         self.rows, self.details, run = list[Row](), dict[int, tuple[str, Row]](), 0
         for n, row in enumerate(islice(rows, MOST_ROWS if self.valued else MOST_ROWS // 10)):
             self.rows.append(row)
-            is_labelled = row and not self.has_text_first and _is_word(row[0])
+            is_labelled = row and not self.has_text_first and _is_word(row[0]) and not re.search(r"[ ~<>]\d", row[0])
             values = 0 if is_labelled else sum(map(_is_value, self._over_values(row)))
             if any(row) and not values:
                 self.details[n] = _detail(row, self.width)
@@ -133,7 +139,7 @@ class _Head:
             if is_narrow or any(map(_is_value, {*cells} - {"1"})) or X_LABEL.match(row[0]):
                 return 0
             if is_sheet:
-                return n == names_row + 1 and _units_share(row) == 1
+                return n == names_row + 1 and all(is_usual_unit(cell) or cell[0] in "[(" for cell in row)
             is_full = 2 * len(cells) > len(self.valued) + 1 or not any(row[1:2])
             is_labelled = is_full and bool(UNIT_LABEL.fullmatch(self.label(n) or row[0]))
             if (score := is_labelled + _units_share(row)) > 0.5:
@@ -156,7 +162,7 @@ class _Head:
 
 
 def _is_value(cell: str) -> bool:
-    return VALUE.fullmatch(cell) is not None
+    return VALUE.fullmatch(unicodedata.normalize("NFKC", cell)) is not None
 
 
 def _is_word(cell: str) -> bool:

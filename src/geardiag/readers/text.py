@@ -172,7 +172,7 @@ class _Body:
                 )
         remarks = listed(map(str, sorted(self.remarks)), 3)
         notes = [f"Left out as a comment, a footer or a repeated header: row {remarks}"] if remarks else []
-        return Table(columns, header.description, header.started, left_out or {}, notes, problem)
+        return Table(columns, header.description, header.started, left_out or {}, header.notes + notes, problem)
 
     def _add(self, rows: np.ndarray, columns: dict[int, np.ndarray]) -> None:
         limits.check_size(self.most_rows * len({*self.cells, *columns}), limits.MAX_FILE_VALUES, "cells")
@@ -203,9 +203,8 @@ class _Body:
 def _from_arrow(array: Any) -> np.ndarray:
     """A NumPy array of doubles or of dictionary-coded text. PyArrow's own way there imports pandas, which is slow."""
     if hasattr(array, "dictionary"):
-        return np.array([text.strip() for text in array.dictionary.to_pylist()], TEXT).take(
-            np.from_dlpack(array.indices)
-        )
+        texts = np.array([text.strip() for text in array.dictionary.to_pylist()], TEXT)
+        return texts[np.frombuffer(array.indices.buffers()[1], np.int32, len(array))]
     valid, values = array.buffers()
     numbers = np.frombuffer(values, np.float64, len(array))
     if not array.null_count:
