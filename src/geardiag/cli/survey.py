@@ -104,7 +104,7 @@ def _open(settings: Recordings, may_be_logs: bool) -> Layout:
         options = f"--trigger {shlex.quote(trigger.when)} --duration {trigger.duration:g} --lead {trigger.lead:g}"
         message = (
             f"{sources[0].path} looks like a log of {advice.cycles} cycles. To cut the logs, start again with\n"
-            f"  {options}\nand mend the duration if a cycle is shorter. If each file is one cycle, give --trigger none."
+            f"  {options}\nor with your own duration and lead. If each file is one cycle, give --trigger none."
         )
         if advice.is_plain or not layout.sources:
             raise InputError(message)

@@ -112,29 +112,42 @@ def _windows(firing: _Firing, trigger: Trigger, is_held: bool) -> tuple[dict[flo
 def advise(recordings: Sequence[Recording]) -> Advice | None:
     """A trigger, if the first recording is long and has a channel that rests between three or more like bursts."""
     log, found = recordings[0], []
-    for column in [] if log.cycle else log.table.columns:
-        if column in log.clocks.columns or column.cells.ndim > 1 or not np.isfinite(column.numbers).any():
+    signals = [] if log.cycle else [column for column in log.table.columns if not log.why_no_signal(column)]
+    for column in signals:
+        if not log.clocks.of([column])[0].scale or _times(log, column)[-1] < SHORTEST_LOG:
             continue
-        times, values = _times(log, column), _held(column.numbers)
-        if not log.clocks.of([column])[0].scale or times[-1] < SHORTEST_LOG:
-            continue
+        values = _held(column.numbers)
         rest, (low, high) = np.median(values[: len(values) // 200 + 1]), np.quantile(values, [0.002, 0.998])
         sign, far = (">", high) if high - rest >= 0.8 * (rest - low) else ("<", low)
         level = float(f"{(rest + far) / 2:.2g}")
         firing = _Firing.of(log, column, sign, level, SHORTEST_LOG / 6)
         onsets = firing.onsets[firing.onsets > 0]
         widths = np.array([firing.is_on[begin:end].sum() for begin, end in pairwise(onsets)])
-        pauses = np.diff(times[onsets])
         is_alike = len(widths) > 1 and np.mean(np.abs(widths / np.median(widths) - 1) < 0.3) > 0.75
-        if is_alike and pauses.min() >= SHORTEST_CYCLE and high - low > 10 * _noise(values):
-            duration = float(np.floor(pauses.min()))
-            trigger = Trigger(when=f"{column.name}{sign}{level:g}", duration=duration, lead=usual_lead(duration))
-            advice = Advice(trigger, len(onsets), bool(np.ptp(pauses) > 0.2 * pauses.min()))
-            found.append((len(onsets), not is_switch(column), times[onsets[0]], advice))
+        if is_alike and np.diff(firing.times[onsets]).min() >= SHORTEST_CYCLE and high - low > 10 * _noise(values):
+            order = (len(onsets), not is_switch(column), firing.times[onsets[0]])
+            found.append((order, f"{column.name}{sign}{level:g}", firing.times, onsets))
     if not found:
         return None
-    advice = min(found, key=lambda each: each[:3])[3]
-    return replace(advice, is_plain=advice.is_plain and not _line_up(recordings, advice.trigger))
+    _, when, times, onsets = min(found, key=lambda each: each[0])
+    pauses = np.diff(times[onsets])
+    before, after = _extent([each for each in signals if len(each) == len(times)], times, onsets)
+    duration = float(np.floor(min(pauses.min(), 1.1 * (before + after) + 3)))
+    trigger = Trigger(when=when, duration=duration, lead=min(round(before + usual_lead(duration), 1), duration / 2))
+    return Advice(trigger, len(onsets), bool(np.ptp(pauses) > 0.2 * pauses.min() and not _line_up(recordings, trigger)))
+
+
+def _extent(signals: Sequence[Column], times: np.ndarray, onsets: np.ndarray) -> tuple[float, float]:
+    """How long before and after an onset the signals move, judged by the longest rest between two."""
+    pause = np.argmax(np.diff(onsets))
+    begin, end = onsets[pause : pause + 2]
+    is_moving = np.zeros(end - begin, bool)
+    for values in (_held(column.numbers)[begin:end] for column in signals):
+        rest = np.median(values[-len(values) // 2 :])
+        is_moving |= np.abs(values - rest) > max(np.ptp(values) / 10, 8 * _noise(values))
+    starts, lengths = runs(is_moving)
+    longest = np.argmax(lengths * ~is_moving[starts])
+    return times[end] - times[begin + starts[longest] + lengths[longest]], times[begin + starts[longest]] - times[begin]
 
 
 def usual_lead(duration: float) -> float:
@@ -194,10 +207,12 @@ def _schmitt(values: np.ndarray, level: float) -> np.ndarray:
 def _movements(signals: Sequence[Column], times: np.ndarray, outside: np.ndarray, duration: float) -> list[float]:
     """When, outside the cycles, a signal starts to swing through a third of its range."""
     is_moving = np.zeros(len(times), bool)
-    for values in (_held(column.numbers) for column in signals):
+    for values in (_held(column.numbers) for column in signals if outside.sum() > 1):
         # From where it was a quarter of a cycle before, so that a slow decay at rest is no movement
         before = np.searchsorted(times, times - duration / 4)
-        is_far = np.abs(values - values[before]) > max(np.ptp(values) / 3, 10 * _noise(values))
+        is_far = np.abs(values - values[before]) > max(np.ptp(values) / 3, 10 * _noise(values[outside]))
         is_moving |= is_far & outside & outside[before]
-    at = times[is_moving]
+    starts, lengths = runs(is_moving)
+    lasts = is_moving[starts] & (times[starts + lengths - 1] - times[starts] > CHATTER * duration)
+    at = times[np.repeat(lasts, lengths)]
     return at[np.diff(at, prepend=-np.inf) > duration / 2].tolist()
