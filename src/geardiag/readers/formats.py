@@ -142,11 +142,7 @@ def _cells(series: "pd.Series") -> np.ndarray:
     if series.dtype.kind == "M" and series.dt.tz:
         return series.dt.tz_convert(None).to_numpy()
     if series.dtype.kind in "biufmM":
-        return (
-            series.to_numpy(float, na_value=np.nan)
-            if series.hasnans and series.dtype.kind in "biu"
-            else series.to_numpy()
-        )
+        return (series.astype(float) if series.hasnans and series.dtype.kind not in "mM" else series).to_numpy()
     codes, texts = series.astype(str).where(series.notna()).factorize()
     return np.array([*map(str.strip, texts), ""], TEXT)[codes]
 

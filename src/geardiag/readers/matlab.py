@@ -33,10 +33,8 @@ def read_matlab(path: Path) -> Table:
         else:
             variables = matlab.loadmat(str(path), simplify_cells=True)
     arrays = [found for name, each in variables.items() if name[:2] != "__" for found in _arrays(each, name, (name,))]
-    rates = [
-        float(a) for name, _, _, a in arrays if key(name) in RATE_VARIABLES and not a.ndim and a.dtype.kind in "iuf"
-    ]
-    step = 1 / rates[0] if rates and rates[0] > 0 else None
+    scalars = [(name, array) for name, _, _, array in arrays if not array.ndim and array.dtype.kind in "iuf"]
+    step = next((1 / float(rate) for name, rate in scalars if key(name) in RATE_VARIABLES and rate > 0), None)
     columns, left_out = [], {}
     for name, group, unit, array in arrays:
         is_object = array.dtype.kind == "V" or (array.dtype == np.uint32 and OBJECT_MARK in array.flat[:1])
@@ -70,9 +68,9 @@ def _arrays(
 
 def _sorted(value: Any) -> Any:
     """A struct with its fields in one order, where pymatreader gives them in any."""
-    return (
-        {name: _sorted(value[name]) for name in sorted(value, key=natural_order)} if isinstance(value, dict) else value
-    )
+    if not isinstance(value, dict):
+        return value
+    return {name: _sorted(value[name]) for name in sorted(value, key=natural_order)}
 
 
 def _unpacked_bytes(path: Path) -> int:
@@ -86,11 +84,8 @@ def _unpacked_bytes(path: Path) -> int:
                 content.visititems(lambda _, each: sizes.append(8 * (getattr(each, "size", 0) or 0)))
         while version == b"\0\1IM" and len(tag := file.read(8)) == 8:
             (kind, length), start = struct.unpack("<II", tag), file.tell()
-            sizes.append(
-                struct.unpack("<II", zlib.decompressobj().decompress(file.read(999), 8))[1]
-                if kind == PACKED
-                else length
-            )
+            inner_tag = zlib.decompressobj().decompress(file.read(999), 8) if kind == PACKED else tag
+            sizes.append(struct.unpack("<II", inner_tag)[1])
             file.seek(start + length)
     return sum(sizes)
 

@@ -29,6 +29,7 @@ COMMENT = re.compile(r"#($|[^A-Z\d])|% |//")
 
 
 def read_text(path: Path, reading: Reading, expected: Collection[str]) -> Table:
+    """The table in a text file, in any usual encoding."""
     if path.stat().st_size > limits.MAX_FILE_VALUES:
         _check_cells(path)
     content = path.read_bytes()
@@ -50,7 +51,7 @@ def parse_text(content: bytes, reading: Reading, expected: Collection[str]) -> T
     file, width = io.BytesIO(content), max(map(len, sample), default=0)
     header = find_header(_split(map(bytes.decode, file), separator, width), sample, reading, expected)
     file.seek(0)
-    list(islice(_split(map(bytes.decode, file), separator), len(header.block)))
+    list(islice(_split(map(bytes.decode, file), separator), len(header.block)))  # Moves to the first row of data
     body = _Body(header, sample, content.count(b"\n") + 1, reading, separator)
     while block := file.read(max(BLOCK_BYTES, 2000 * width)) + file.readline():
         while block.count(b'"') % 2 and len(block) < 2 * BLOCK_BYTES and (line := file.readline()):
@@ -88,7 +89,7 @@ class _Body:
         self, header: Header, sample: Sequence[Row], most_rows: int, reading: Reading, separator: str = ""
     ) -> None:
         self.header, self.separator, self.most_rows = header, separator, most_rows
-        columns = [[cell for cell in cells if cell] for cells in zip_longest(*sample, fillvalue="")]
+        columns = [[c for c in cells if c.casefold() not in MISSING] for cells in zip_longest(*sample, fillvalue="")]
         numeric = {i for i, cells in enumerate(columns) if cells and all(map(NUMBER.fullmatch, cells))}
         cells = [cell for column in columns[:20] for cell in column if VALUE.fullmatch(cell)]
         has_commas = any("," in cell and is_number(cell) for cell in cells)
