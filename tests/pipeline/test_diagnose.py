@@ -2,13 +2,14 @@ import json
 import re
 import sys
 
-import numpy as np
 import pandas as pd
 import pytest
 
 from geardiag.cycles.table import read_table
-from geardiag.inference.explain import all_stretches, driving_stretches, movement, repair
 from geardiag.inference.model import Model
+from geardiag.plant.parameters import packaged_plant
+from geardiag.plant.simulation import simulate_cycle
+from geardiag.reports.differences import differences, in_words
 
 from projects import Project, post
 
@@ -74,7 +75,7 @@ def test_text_leads_with_unfamiliar_and_the_page_keeps_names_as_text(leak, expor
     done = Project(tmp_path).run("geardiag", "diagnose", "<b>.csv", "--model", exported, "--report", "why.html")
     assert done.stdout.startswith("<b>.csv: UNFAMILIAR")
     page = (tmp_path / "why.html").read_text()
-    assert ">&lt;b&gt;.csv</h2>" in page
+    assert "<h2>&lt;b&gt;.csv " in page
     assert "data:image/png" in page
 
 
@@ -113,20 +114,29 @@ def test_the_page_accounts_for_every_file_and_draws_those_that_need_attention(qu
     assert "holds no data" in page and "run21" not in page
 
 
-def test_highlighted_stretches_matter_more_than_random_ones(quick, exported):
-    model, rng = Model(exported), np.random.default_rng(0)
-    further, healthy, everywhere = (
-        read_table(quick.folder / "data/raw/further.parquet", PRESSURES),
-        model.healthy_band[1],
-        all_stretches(model),
-    )
-    for cycle in further.signals[1:6]:  # One of each fault
-        highlighted = driving_stretches(model, cycle)
-        at_random = [
-            [everywhere[n] for n in rng.choice(len(everywhere), len(highlighted), replace=False)] for _ in range(30)
-        ]
-        moved = movement(model, cycle, np.stack([repair(cycle, healthy, each) for each in [highlighted, *at_random]]))
-        assert moved[0] > max(0, np.percentile(moved[1:], 95))
+@pytest.mark.parametrize(
+    ("faults", "words"),
+    [
+        ({"pump_leak": 2}, r"Throughout the cycle, system_pressure is about 1\d\d bar, \d+ below the healthy 20\d"),
+        (
+            {"actuator_leak": 0.03},
+            r"When the gear should be up \(from [\d.]+ to 1[56].* right_pressure is about 1\d\d bar",
+        ),
+        ({"air_in_oil": 14}, r"During retraction \(from 2.* to [34].*system_pressure is about .* below the healthy"),
+    ],
+)
+def test_what_differs_from_healthy_is_said_with_its_phase_and_size(exported, faults, words):
+    model, cycle = Model(exported), simulate_cycle(packaged_plant(), faults, "field", seed=1).signals[1:]
+    assert re.search(words, "\n".join(in_words(model, each) for each in differences(model, cycle)))
+
+
+def test_every_marked_stretch_lies_mostly_outside_the_healthy_band(quick, exported):
+    model, further = Model(exported), read_table(quick.folder / "data/raw/further.parquet", PRESSURES)
+    low, _, high = model.healthy_band
+    marks = [(cycle, each) for cycle in further.signals[:30] for each in differences(model, cycle)]
+    assert len(marks) > 25
+    for cycle, each in marks:
+        assert ((cycle < low) | (cycle > high))[each.channel, each.start : each.stop].mean() > 0.5
 
 
 def test_the_server_gives_the_same_answer_and_a_400_with_the_cause(quick, leak):

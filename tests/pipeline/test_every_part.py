@@ -28,7 +28,7 @@ def test_a_gross_pump_leak_is_named_hides_the_other_parts_and_makes_the_gear_lat
     assert (answer["status"], condition["value"]) == ("fault", "pump_leak")
     assert [each["verdict"] for each in numbers] == [*["undetermined"] * 3, "fault", "undetermined", "fault", "fault"]
     assert [(each["unit"], each["limit"]) for each in numbers[-2:]] == [("s", 8.5), ("s", 11.8)]
-    assert "simulator's replay" in (project.folder / "why.html").read_text()
+    assert "nominal gear with the estimated sizes" in (project.folder / "why.html").read_text()
     text = project.run("geardiag", "diagnose", "stalled.csv", "--model", "challenger").stdout
     assert text.startswith("stalled.csv: FAULT. Inspect the pump for a leak. The gear is late.")
 

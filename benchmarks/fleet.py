@@ -1,0 +1,133 @@
+"""The champion's trends on a simulated fleet, beside a straight line through the same estimates.
+
+Run it in the project's folder: python benchmarks/fleet.py [--units N] [--seed N]
+With --screws FOLDER (see public_sets.py) it follows real threads by a healthy-only project's anomaly score instead.
+"""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+from scipy.stats import spearmanr
+
+import geardiag
+from geardiag.api.simulation import current_plant
+from geardiag.fleet.histories import Entry, History
+from geardiag.fleet.trends import Trend, follow
+from geardiag.inference.model import Model
+from geardiag.plant.wear import WearingUnit, draw_unit
+from geardiag.reports.wording import markdown_table
+
+from projects import Project
+
+LIVES = (60, 200)  # Cycles
+STEADY_CYCLES = 200
+NOTICE = 10  # Cycles
+WARNED = {"past_limit", "warning"}
+SCREW_USES = (8, 12, 25)
+
+
+def diagnosed(unit: WearingUnit, model: Model) -> list[Entry]:
+    """Its cycles until its limit, or else for a steady unit's time."""
+    cycles = unit.simulate(unit.life or STEADY_CYCLES)
+    used = [unit.plant.channels.index(channel) for channel in model.manifest.channels]
+    answers = model.diagnose([each[used, :n] for each, n in zip(cycles.signals, cycles.samples, strict=True)])
+    return [Entry("", answer, age) for age, answer in enumerate(answers, start=1)]
+
+
+def score_wearing(unit: WearingUnit, entries: list[Entry], model: Model) -> dict:
+    """How its part is forecast with a quarter of its life left, and whether it is warned of in time."""
+    target, seen = next(each for each in model.manifest.targets if each.name == unit.part), round(0.75 * unit.life)
+
+    def trend(count: int) -> Trend:
+        return Trend(History("", entries[:count]), target, model.manifest)
+
+    left, forecast = unit.life - (seen - 1), trend(seen).cycles_to_limit or (np.inf,) * 3
+    estimates = [entry.answer["targets"][unit.part]["value"] for entry in entries[:seen]]
+    slope, now = np.polyfit(np.arange(1 - seen, 1), estimates, 1)
+    return {
+        "law": unit.law,
+        "part": unit.part,
+        "error": abs(forecast[1] - left) / left,
+        "line": abs((target.limit - now) / slope - left) / left,
+        "covered": forecast[0] <= left <= forecast[2],
+        "warned": trend(unit.life - NOTICE + 1).status in WARNED,
+    }
+
+
+def score_steady(entries: list[Entry], model: Model) -> dict:
+    """Whether any size is ever warned of, or ever said to wear, when asked after every cycle."""
+    histories = (History("", entries[:count]) for count in range(1, len(entries) + 1))
+    statuses = {trend.status for history in histories for trend in follow([history], model.manifest)[0]}
+    return {"warned": bool(statuses & WARNED), "wearing": "wearing" in statuses}
+
+
+def simulated(count: int, seed: int) -> Iterator[str]:
+    model, plant, wearing, steady = geardiag.load_model().model, current_plant(), [], []
+    for unit in (draw_unit(plant, "field", number, LIVES, seed) for number in range(count)):
+        entries = diagnosed(unit, model)
+        wearing += [score_wearing(unit, entries, model)] if unit.part else []
+        steady += [] if unit.part else [score_steady(entries, model)]
+    table, alarms = pd.DataFrame(wearing), pd.DataFrame(steady).sum()
+    rows = [
+        [
+            name,
+            len(own),
+            *(f"{100 * x:.1f}" for x in [*own[["error", "line"]].median(), *own[["covered", "warned"]].mean()]),
+        ]
+        for name, own in [("All", table), *table.groupby("law"), *table.groupby("part")]
+    ]
+    shares = ["Median error", "A straight line's", "Interval covers", f"Warned {NOTICE} cycles ahead"]
+    yield markdown_table(["Wear", "Units", *(f"{name} [%]" for name in shares)], rows)
+    yield (
+        f"Of {len(steady)} steady units, {alarms['warned']} were ever warned of in {STEADY_CYCLES} cycles, "
+        f"and {alarms['wearing']} ever said to wear."
+    )
+
+
+def screws(data: Path, scratch: Path) -> Iterator[str]:
+    """Learn from the first use of each thread of the training housings, and follow the threads of the others."""
+    with np.load(next(data.rglob("screw_life.npz"))) as file:
+        signals, sheet = file["X"], pd.DataFrame({name: file[name] for name in ("unit", "group", "date", "test")})
+        sheet = sheet.assign(cycle_count=file["cycle"], samples=file["length"])
+    sheet["file"] = [f"{'test' if row.test else f'new/{row.group}'}/{row.Index}.csv" for row in sheet.itertuples()]
+    for row in sheet[sheet["test"] | (sheet["cycle_count"] == 1)].itertuples():
+        (scratch / row.file).parent.mkdir(parents=True, exist_ok=True)
+        pd.DataFrame(signals[row.Index].T).add_prefix("channel").to_csv(scratch / row.file, index=False)
+    Project(scratch).run("geardiag", "init", "project", "--healthy", "new")
+    (project := Project(scratch / "project")).run("dvc", "repro")
+    project.run("geardiag", "export", scratch / "model", "--model", "latest")
+    model, unseen, rows = geardiag.load_model(scratch / "model"), sheet[sheet["test"]].drop(columns="samples"), []
+    for uses in SCREW_USES:
+        unseen[unseen["cycle_count"] <= uses].to_csv(scratch / "sheet.csv", index=False)
+        trends = model.trend(scratch / "sheet.csv")
+        counts = [(trends["status"] == status).sum() for status in ("past_limit", "warning", "wearing", "steady")]
+        rows.append([uses, f"{trends['value'].median():.2f}", *counts])
+    yield markdown_table(["After uses", "Median anomaly score", "Past limit", "Warning", "Wearing", "Steady"], rows)
+    cycles = model.diagnose(scratch / "sheet.csv").astype({"cycle_count": int})
+    ranks = [spearmanr(own["cycle_count"], own["anomaly_score"])[0] for _, own in cycles.groupby("unit")]
+    by_use = cycles.groupby("cycle_count")["anomaly_score"].median()
+    medians = ", ".join(f"{by_use[use]:.2f} at {use}" for use in (1, 2, 3, 6, 12, 25))
+    yield (
+        f"Over {len(ranks)} threads of {unseen['group'].nunique()} unseen housings, the score's rank correlation with "
+        f"use has a median of {np.median(ranks):.2f}, and is positive for {sum(rank > 0 for rank in ranks)}. Its "
+        f"median by use is {medians}."
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--units", type=int, default=400, help="of which a quarter are steady")
+    parser.add_argument("--seed", type=int, default=2000)
+    parser.add_argument("--screws", type=Path, metavar="FOLDER")
+    arguments = parser.parse_args()
+    with TemporaryDirectory() as temporary:
+        texts = (
+            screws(arguments.screws, Path(temporary))
+            if arguments.screws
+            else simulated(arguments.units, arguments.seed)
+        )
+        print(*texts, sep="\n\n")
