@@ -117,10 +117,10 @@ def test_the_page_accounts_for_every_file_and_draws_those_that_need_attention(qu
 @pytest.mark.parametrize(
     ("faults", "words"),
     [
-        ({"pump_leak": 2}, r"Throughout the cycle, system_pressure is about 1\d\d bar, \d+ below the healthy 20\d"),
+        ({"pump_leak": 2}, r"Throughout the cycle, system_pressure is about 9\d bar, 1[01]\d below the healthy 20\d"),
         (
             {"actuator_leak": 0.03},
-            r"When the gear should be up \(from [\d.]+ to 1[56].* right_pressure is about 1\d\d bar",
+            r"When the gear should be up \(from [\d.]+ to 1[56].* right_pressure is about 6\d bar",
         ),
         ({"air_in_oil": 14}, r"During retraction \(from 2.* to [34].*system_pressure is about .* below the healthy"),
     ],

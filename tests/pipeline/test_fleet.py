@@ -88,7 +88,7 @@ def test_a_table_keeps_the_sheets_columns_and_its_text_is_no_formula(here, model
         ["Müller\x07", "'@x", "old", "fault"],
     ]
     rows = list(openpyxl.load_workbook(here.folder / "out.xlsx").active.rows)
-    assert {cell.data_type for row in rows for cell in row} == {"s", "n"}
+    assert {cell.data_type for row in rows for cell in row if cell.value} == {"s", "n"}
     assert [cell.value for cell in rows[1][4:6]] == ["=1+1", "-5"]
 
 
@@ -119,7 +119,7 @@ def test_a_simulated_fleet_is_followed_from_the_command_and_from_python(here, mo
     lines = [json.loads(line) for line in done.stdout.splitlines()]
     assert sorted((each["unit"], each["target"]) for each in lines) == [(f"gear-{n}", "anomaly_score") for n in (1, 2)]
     for table in (
-        pd.read_excel(here.folder / "trends.xlsx"),
+        pd.read_excel(here.folder / "trends.xlsx", engine="calamine"),
         geardiag.load_model(model).trend(here.folder / "fleet/fleet.csv"),
     ):
         assert table[["unit", "value"]].to_numpy().tolist() == [[each["unit"], each["value"]] for each in lines]

@@ -93,6 +93,10 @@ class TrainingData:
     def train(self) -> Examples:
         return self.frame(self.table.take(self.train_positions))
 
+    def release_train(self) -> None:
+        """Free the memory of `train`, which is a copy. It is made again when it is next used."""
+        vars(self).pop("train", None)
+
     @cached_property
     def validation(self) -> Examples:
         """The validation cycles and disturbed copies, so that a model is chosen for what it is trained for."""

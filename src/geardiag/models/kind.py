@@ -1,5 +1,6 @@
 """What every kind of model does."""
 
+import gc
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -67,10 +68,12 @@ class Kind(ABC):
     ) -> np.ndarray:
         """For each of the table's cycles at `positions`, the outputs of a fit on those in the other folds."""
         outputs = np.empty((len(positions), sum(target.width for target in data.targets)), np.float32)
+        data.release_train()
         for fold in np.unique(fold_of):
             rest, left_out = data.refit_on(positions[fold_of != fold]), data.table.take(positions[fold_of == fold])
             outputs[fold_of == fold] = self.predictor(self.fit(rest, seed), rest)(rest.frame(left_out).signals)
             del rest  # With its copy of the signals, before the next fold makes one
+            gc.collect()  # A Lightning trainer holds it in a cycle of references.
             on_fold()
         return outputs
 

@@ -31,7 +31,7 @@ class Difference:
 
 
 def differences(model: Model, signals: np.ndarray) -> list[Difference]:
-    """The largest few, largest first, for a cycle of (channels, samples)."""
+    """The largest few for a cycle of (channels, samples). Each channel's largest comes before any other."""
     samples = min(signals.shape[1], model.healthy_band.shape[2])
     width = max(1, int(SMOOTHING * samples))
     band = uniform_filter1d(model.healthy_band[:, : len(signals), :samples], width)
@@ -47,7 +47,9 @@ def differences(model: Model, signals: np.ndarray) -> list[Difference]:
                 readings = float(values[typical]), float(middle[typical])
                 found.append(Difference(channel, stretch.start, stretch.stop, *readings, distance[at].sum() / samples))
     found.sort(key=lambda each: -each.area)
-    return [each for each in found[:MOST_NAMED] if each.area > max(LEAST_AREA, NOTABLE * found[0].area)]
+    found = [each for each in found if each.area > max(LEAST_AREA, NOTABLE * found[0].area)]
+    leading = {each.channel: each for each in reversed(found)}
+    return sorted(found, key=lambda each: each is not leading[each.channel])[:MOST_NAMED]
 
 
 def in_words(model: Model, difference: Difference) -> str:

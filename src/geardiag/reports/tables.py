@@ -89,5 +89,5 @@ def _write_workbook(path: Path, lines: Sequence[Sequence[Any]]) -> None:
         width = min(max(len(str(cell)) for cell in cells), WIDEST_COLUMN)
         sheet.column_dimensions[get_column_letter(number)].width = width + 2
     for line in lines:
-        sheet.append([as_text(cell) if isinstance(cell, str) else cell for cell in line])
+        sheet.append([as_text(cell) if cell and isinstance(cell, str) else cell for cell in line])
     workbook.save(path)
