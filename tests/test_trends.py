@@ -20,7 +20,7 @@ from geardiag.reports.forecasts import unit_as_text
 
 LEAK = Target("leak", unit="L/min", best=0, worst=20, limit=10)
 BORE = Target("bore", unit="mm", best=3, worst=1, limit=2)  # It wears downwards.
-MODEL = SimpleNamespace(targets=(LEAK, BORE), shortfalls={})
+MODEL = SimpleNamespace(targets=(LEAK, BORE), shortfalls={}, parts=set())
 DAY = datetime(2026, 1, 1)
 
 
@@ -139,7 +139,7 @@ def test_units_come_in_order_of_urgency_and_say_what_to_do():
 
 def test_a_model_without_numbers_is_followed_by_its_anomaly_score():
     scores = 0.2 * np.exp(np.arange(61) / 80 * np.log(5) + np.random.default_rng(0).normal(0, 0.05, 61))
-    found = line(unit(scores), "anomaly_score", SimpleNamespace(targets=(), shortfalls={}))
+    found = line(unit(scores), "anomaly_score", SimpleNamespace(targets=(), shortfalls={}, parts=set()))
     assert (found["limit"], found["cycles_to_limit"]) == (1, pytest.approx(20, rel=0.3))
 
 

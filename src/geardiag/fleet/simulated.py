@@ -12,7 +12,6 @@ from geardiag.plant.wear import WearingUnit, draw_unit
 from geardiag.progress import Progress
 
 LIVES = (0.85, 1.9)  # As multiples of the history, so that some units are past their limit and most are not
-FIRST_DAY = pd.Timestamp("2026-01-05")
 CYCLES_A_DAY = (0.5, 3)
 
 
@@ -30,7 +29,7 @@ def write_fleet(folder: Path, plant: Plant, regime: str, units: int, cycles: int
 
 
 def write_unit(folder: Path, unit: WearingUnit, cycles: int) -> pd.DataFrame:
-    """Write its first cycles, and return their rows of the sheet."""
+    """Write its first cycles, and return their rows of the sheet. The last one is of today."""
     name, plant, simulated = f"gear-{unit.number + 1}", unit.plant, unit.simulate(cycles)
     files = [f"{name}/{number + 1:04}.parquet" for number in range(cycles)]
     (folder / name).mkdir(parents=True)
@@ -39,7 +38,7 @@ def write_unit(folder: Path, unit: WearingUnit, cycles: int) -> pd.DataFrame:
         pd.DataFrame({"time [s]": plant.times, **columns})[:samples].to_parquet(folder / file, index=False)
     rng = generator(unit.seed, unit.number, cycles)
     days = rng.exponential(1 / rng.uniform(*CYCLES_A_DAY), cycles).cumsum()
-    dates = (FIRST_DAY + pd.to_timedelta(days - days[-1] + cycles / CYCLES_A_DAY[0], unit="D")).strftime("%Y-%m-%d")
+    dates = (pd.Timestamp.now() + pd.to_timedelta(days - days[-1], unit="D")).strftime("%Y-%m-%d")
     truth = {f"true_{part}": sizes[:cycles] for part, sizes in unit.sizes.items()}
     left = (unit.life - np.arange(cycles)).clip(0) if unit.life else None
     return pd.DataFrame({"file": files, "unit": name, "date": dates, **truth, "true_cycles_to_limit": left})

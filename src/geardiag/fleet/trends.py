@@ -167,8 +167,7 @@ class Trend:
 
     def _is_renewed_by(self, repair: str) -> bool:
         """A repair that names parts renews those and the travel times. Any other renews all."""
-        targets = self.manifest.targets
-        parts = {name for target in targets for name in target.parts} or {target.name for target in targets}
+        parts = self.manifest.parts or {target.name for target in self.manifest.targets}
         named = {name for name in parts if key(name) in key(repair)}
         return bool(repair) and (not named or self.target.name in named or self.target.name not in parts)
 
@@ -191,9 +190,9 @@ class Trend:
         """The estimates without strays and steps, and the deviation of the error that they share."""
         scatter = scatter_of(wear, deviations)
         kept = ~strays(wear, scatter)
-        if len(kept) and not kept[-1] and abs(wear[-1] - wear[-2]) > LEAST_STEP * self._way:
+        if len(kept) and not kept[-1] and wear[-1] - wear[-2] > 2 * LEAST_STEP * self._way:
             size = f"{self.target.from_wear(wear[-1]):.3g} {self.target.unit or ''}".strip()
-            self.notes.append(f"Its last estimate, {size}, is far from those before. Another cycle will tell.")
+            self.notes.append(f"Its last estimate, {size}, is far worse than those before. Another cycle will tell.")
         series = Series(ages[kept], wear[kept], scatter[kept], deviations[kept])
         for _ in range(len(ages) // 2):
             if not (step := clearest_step(series.ages, series.wear, series.scatter, LEAST_STEP * self._way)):

@@ -46,6 +46,11 @@ class Manifest:
     format: int = FORMAT_VERSION
 
     @property
+    def parts(self) -> set[str]:
+        """The numbers that size a part. Where there are any, the others are symptoms, such as a travel time."""
+        return {name for target in self.targets for name in target.parts}
+
+    @property
     def band_cycles(self) -> str:
         """What the cycles of its band are: `healthy`, or `training` where it knows no healthy ones."""
         knows_healthy = not self.targets or any(each.healthy_class or not each.is_class for each in self.targets)

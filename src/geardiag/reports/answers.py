@@ -28,9 +28,8 @@ def finding(result: Answer, manifest: Manifest) -> str:
     if result["unfamiliar"]:
         return "It is unlike the cycles that the model learned from, so do not rely on its answers. Check the sensors."
     answers = {target: result["targets"][target.name] for target in targets}
-    parts = {name for target in targets for name in target.parts}
     faulty, doubtful = (with_verdict(word, result, targets) for word in ("fault", "undetermined"))
-    late = [target for target in faulty if parts and target.name not in parts]
+    late = [target for target in faulty if manifest.parts and target.name not in manifest.parts]
     classes = {t: answers[t]["value"] for t in targets if t.is_class and not t.parts}
     classes = {target: value for target, value in classes.items() if value != target.healthy_class}
     blamed = [target.advice or target.name for target in faulty if target not in late]

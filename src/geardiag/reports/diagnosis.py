@@ -19,8 +19,11 @@ from geardiag.reports.figures import grid, shared_legend, time_axis
 from geardiag.reports.page import as_png, render_page
 
 MOST_DRAWN = 20
+MOST_DRAWN_CALM = 3  # Where no cycle needs attention
 MOST_DRAWN_CHANNELS = 6
-HEALTHY, OWN, REPLAY, MARK = "#9fd3a8", "#1c2430", "#2a6fdb", "#f6c2a0"
+MOST_WORDED = 4  # Of a cycle's differences
+CALM = ("ok", "known")
+HEALTHY, OWN, REPLAY, MARK = "#9fd3a8", "#1c2430", "#2a6fdb", "#fbdcc6"
 
 Replay = dict[str, tuple[np.ndarray, np.ndarray]]  # By channel, its times and values
 
@@ -30,7 +33,8 @@ class _Row:
     title: str
     status: str
     finding: str  # What to do
-    facts: list[str] = field(default_factory=list)  # What is past its limit, and what differs from healthy
+    facts: list[str] = field(default_factory=list)  # What is past its limit, and what differs most from healthy
+    details: list[str] = field(default_factory=list)  # The other differences, and the notes
     urgency: float = 0  # Among those of its status
     diagnosis: Diagnosis | None = None  # Kept only while it may yet be drawn
     png: bytes | None = None
@@ -43,7 +47,7 @@ class _Row:
 
 @dataclass
 class DiagnosisPage:
-    """Lists every file and cycle, most urgent first, and draws the first `MOST_DRAWN` of the cycles."""
+    """Lists every file and cycle, most urgent first, and draws the first few cycles."""
 
     path: Path
     model: Model
@@ -61,20 +65,23 @@ class DiagnosisPage:
         if result["unfamiliar"]:
             row.urgency = result["anomaly_score"]
         else:
-            for target in with_verdict("fault", result, manifest.targets) or with_verdict(
-                "undetermined", result, manifest.targets
-            ):
+            numbers = with_verdict(row.status, result, manifest.targets) if row.status not in CALM else []
+            for target in sorted(numbers, key=lambda each: each.name not in manifest.parts):
                 value = result["targets"][target.name]["value"]
                 row.facts.append(f"{against_limit(target, value)}.")
                 row.urgency = max(row.urgency, target.to_wear(value) - target.to_wear(target.limit))
-        row.facts += [differences.in_words(self.model, each) for each in self._differences(outcome)] + result["notes"]
+        worded = [differences.in_words(self.model, each) for each in self._differences(outcome)[:MOST_WORDED]]
+        problems = self.model.check_signals(outcome.read.signals).problems if result["unfamiliar"] else []
+        sentences = list(dict.fromkeys([*problems, *worded, *result["notes"]]))
+        leading = max(1, min(2, len(problems) + len(worded)))
+        row.facts, row.details = [*row.facts, *sentences[:leading]], sentences[leading:]
         self._rows.append(row)
         self._drawn = sorted([*self._drawn, row], key=lambda each: each.rank)
         if len(self._drawn) > MOST_DRAWN:
             self._drawn.pop().diagnosis = None
 
     def write(self) -> None:
-        for row in self._drawn:
+        for row in [row for row in self._drawn if row.status not in CALM] or self._drawn[:MOST_DRAWN_CALM]:
             assert row.diagnosis
             replay = self._replay(row.diagnosis.answer)
             figure = _draw(self.model, self._judged(row.diagnosis), self._differences(row.diagnosis), replay)
@@ -88,7 +95,7 @@ class DiagnosisPage:
 
     def _differences(self, diagnosis: Diagnosis) -> list[differences.Difference]:
         """None for a cycle that needs no attention."""
-        if diagnosis.answer["status"] in ("ok", "known"):
+        if diagnosis.answer["status"] in CALM:
             return []
         return differences.differences(self.model, self._judged(diagnosis))
 

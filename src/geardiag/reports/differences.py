@@ -13,7 +13,7 @@ BRIDGED = 1 / 50  # Of a cycle. A shorter return to the band ends no difference.
 LEAST_DISTANCE = 0.02  # From the band, as a share of the channel's healthy readings' range
 LEAST_AREA = 3e-4  # That share, times the share of the cycle for which it lasts
 NOTABLE = 0.02  # Of the largest area
-MOST_NAMED = 4
+MOST_MARKED = 8
 THROUGHOUT = 0.85  # Of a cycle
 IN_PHASE = 0.25  # Of a difference, for a phase to be named
 
@@ -49,7 +49,7 @@ def differences(model: Model, signals: np.ndarray) -> list[Difference]:
     found.sort(key=lambda each: -each.area)
     found = [each for each in found if each.area > max(LEAST_AREA, NOTABLE * found[0].area)]
     leading = {each.channel: each for each in reversed(found)}
-    return sorted(found, key=lambda each: each is not leading[each.channel])[:MOST_NAMED]
+    return sorted(found, key=lambda each: each is not leading[each.channel])[:MOST_MARKED]
 
 
 def in_words(model: Model, difference: Difference) -> str:

@@ -27,8 +27,7 @@ def advice(trends: Sequence[Trend]) -> str:
         return "It departs from the cycles that the model learned from."
     alike = [each.target for each in trends if each.status == first.status or each.status in NEED_ATTENTION[:2]]
     # A part that wears is why the gear is slow.
-    parts = {name for target in first.manifest.targets for name in target.parts}
-    blamed = [target for target in alike if target.name in parts] or alike
+    blamed = [target for target in alike if target.name in first.manifest.parts] or alike
     verb = {"past_limit": "Inspect", "warning": "Plan to inspect", "wearing": "Watch"}[first.status]
     return f"{verb} {joined([target.advice or target.name for target in blamed])}."
 
