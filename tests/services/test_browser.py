@@ -58,9 +58,13 @@ def expect_at_first_look(element):
     expect(element.first).to_be_in_viewport(ratio=0.99)
 
 
-def open_best_run(page, links, full):
+def lines_of(chart):
+    return chart.locator(".scatterlayer .trace").filter(has=chart.page.locator(".point"))
+
+
+def open_run(page, links, name):
     page.goto(links["Leaderboard"])
-    page.get_by_role("link", name=full.scores["best"], exact=True).first.click()
+    page.get_by_role("link", name=name, exact=True).first.click()
 
 
 def test_the_reports_first_screen_answers_a_reliability_engineer(page, full, commit):
@@ -110,9 +114,7 @@ def test_leaderboard(page, links, full):
 def test_curves(page, links, full):
     page.goto(links["Training curves"])
     chart = page.locator(".js-plotly-plot").first
-    expect(chart.locator(".scatterlayer .trace").filter(has=page.locator(".point"))).to_have_count(
-        len(full.scores["models"]) - 2
-    )
+    expect(lines_of(chart)).to_have_count(len(full.scores["models"]) - 2)
     expect(page.get_by_text("noise/accuracy")).to_have_count(0)
 
 
@@ -120,7 +122,7 @@ def test_noise(page, links, full):
     page.goto(links["Sensor noise"])
     chart = page.locator(".js-plotly-plot").first
     expect(chart.locator(".xtitle")).to_have_text("noise/percent")
-    expect(chart.locator(".scatterlayer .trace")).to_have_count(len(full.scores["models"]))
+    expect(lines_of(chart)).to_have_count(len(full.scores["models"]))
 
 
 def test_search(page, links):
@@ -130,23 +132,23 @@ def test_search(page, links):
 
 
 def test_a_run_shows_its_commit_and_data(page, links, full, commit):
-    open_best_run(page, links, full)
-    expect(page.get_by_text(commit[:7]).first).to_be_visible()
-    expect(page.get_by_text("simulated-field-B").first).to_be_visible()
+    open_run(page, links, full.scores["best"])
+    for text in (commit[:7], "simulated-field-B"):
+        expect_at_first_look(page.get_by_text(text))
 
 
 def test_the_champions_model_shows_its_version_card_and_scores(page, links, full):
     ((source,),) = full.query("SELECT source FROM model_versions")
     experiment = links["Leaderboard"].partition("/runs?")[0]
     page.goto(f"{experiment}/models/{source.removeprefix('models:/')}")
-    for text in ("gear-diagnosis", "What it misses", "selection_loss", "data_hash"):
-        expect(page.get_by_role("main").get_by_text(text).first).to_be_visible()
+    expect_at_first_look(page.locator("a[href$='gear-diagnosis/versions/1']"))
+    for text in ("What it misses", "selection_loss", "data_hash"):
+        expect(page.get_by_text(text, exact=True).first).to_be_visible()
     expect(page.get_by_text("Not registered")).to_have_count(0)
 
 
 def test_confusion_matrix(page, links):
-    page.goto(links["Leaderboard"])
-    page.get_by_role("link", name="DDCNN2", exact=True).first.click()
+    open_run(page, links, "DDCNN2")
     page.get_by_role("tab", name="Artifacts").click()
     page.get_by_text("confusion_matrix_DDCNN2.png").first.click()
     page.wait_for_function("[...document.images].some(image => image.naturalWidth > 400)")
@@ -154,7 +156,6 @@ def test_confusion_matrix(page, links):
 
 def test_registry(page, links):
     page.goto(links["Registry"])
-    page.get_by_role("button", name="Try it now").click()  # MLflow's notice to first visitors
     for text in (re.compile(r"@\s*champion"), "is the version in use", "version 1 promoted by"):
         expect(page.get_by_text(text).first).to_be_visible()
     expect(page.get_by_role("link", name="Model registry")).to_be_visible()  # The other mode's menu lacks it.

@@ -20,7 +20,7 @@ def model_card(model: Overview, package: Path) -> str:
     """The card in Markdown. It holds no date or version, so the same model always has the same card."""
     manifest = model.manifest
     opening = [
-        f"### {markdown_text(model.title)}",
+        f"**{markdown_text(model.title)}** ({markdown_text(manifest.architecture)})",
         markdown_text(" ".join(model.purpose())),
         *(f"**{markdown_text(caveat)}**" for caveat in manifest.caveats),
     ]

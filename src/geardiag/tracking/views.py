@@ -46,15 +46,15 @@ def save_views(store: Store, experiment_id: str, deciding: str, metrics: Sequenc
     """Save the views and describe the experiment. `deciding` is the one of `metrics` that ranks the models."""
     others = [name for name in TERMS if name in metrics and name.startswith(("status/", "further/", "test/"))]
     first = list(dict.fromkeys([deciding, *others]))
-    columns = {f"tags.`{REGISTRY}`": 130, "params.`architecture`": 150}
-    columns |= {f"metrics.`{name}`": _width(name) for name in [*first, *metrics]}
+    # These three fit a screen of 1,280 px, even beside the panel that MLflow opens for a first visitor.
+    columns = {f"tags.`{REGISTRY}`": 110, "params.`architecture`": 126, f"metrics.`{deciding}`": 138}
+    columns |= {f"metrics.`{name}`": _width(name) for name in [*first, *metrics] if name != deciding}
     columns |= {f"attributes.`{name}`": 200 for name in ("Models", "Dataset")}
     columns |= {f"params.`{name}`": _width(name) for name in ("parameters", "dataset", "seed")}
     trials = {f"tags.`{TRIAL_STATE}`": 100, "metrics.`best/val/loss`": 130}
     trials |= {f"params.`{name}`": _width(name) for name in ("architecture", *SHAPE)}
     parallel = {"type": "PARALLEL", "selectedParams": ["architecture", *SHAPE], "selectedMetrics": ["best/val/loss"]}
     against_noise = {
-        "displayName": "Accuracy against sensor noise, in percent of full scale",
         "xAxisKey": "metric",
         "selectedXAxisMetricKey": "noise/percent",
         "useGlobalXaxisKey": False,
@@ -80,7 +80,7 @@ def _description(experiment_id: str, metrics: Sequence[str]) -> str:
         "searched": "The best trial of the search, trained in full. A pruned trial was stopped early as unpromising.",
     }
     links = " · ".join(f"[{title}]({link})" for title, link in view_links(experiment_id).items())
-    return f"{links}\n\n" + "\n".join(f"- `{name}`: {meaning}" for name, meaning in terms.items())
+    return f"{links} · Expand this note for the columns' meanings.\n\n" + "\n".join(f"- `{name}`: {meaning}" for name, meaning in terms.items())
 
 
 def _width(name: str) -> int:
@@ -90,7 +90,7 @@ def _width(name: str) -> int:
 
 def _table(kind: str, order: str, columns: Mapping[str, int]) -> dict[str, Any]:
     """The runs of that kind, lowest in the metric `order` first. `columns` holds each one's width."""
-    widths = {"attributes.`Run Name`": 170, "runDateAndNestInfo": 130, **columns, "duration": 90}
+    widths = {"attributes.`Run Name`": 160, "runDateAndNestInfo": 84, **columns, "duration": 90}
     return {
         "searchFilter": f"tags.{KIND} = '{kind}'",
         "orderByKey": f"metrics.`{order}`",
