@@ -11,7 +11,7 @@ from geardiag.files import sha256
 from geardiag.inference.manifest import GRAPH, NOVELTY, SPLITS
 from geardiag.models.candidate import Record
 from geardiag.reports.overview import Overview
-from geardiag.reports.wording import SET_NAMES, counted, in_unit, markdown_list, markdown_text, with_interval
+from geardiag.reports.wording import SET_NAMES, in_unit, markdown_list, markdown_text, with_interval
 from geardiag.settings import layout
 from geardiag.tracking.lineage import COMMIT, DIRTY
 
@@ -53,10 +53,10 @@ def _details(model: Overview) -> Iterator[str]:
         scores = final.numbers[target.name]
         line = f"{target.name}, tested from {model.sizes_tested(target.name)}: "
         line += f"off by {in_unit(scores.error_in_unit, scores.unit)} on average."
-        if target.limit is not None and scores.found_faults and scores.undetermined_faults and scores.missed_faults:
+        if scores.found_faults and scores.found_faults.count and scores.undetermined_faults and scores.missed_faults:
             line += (
-                f" Past its limit of {target.limit:g}, {counted(scores.found_faults)} were found, "
-                f"{scores.undetermined_faults.hits:,} undetermined and {scores.missed_faults.hits:,} missed."
+                f" Past its limit of {target.limit:g}, it finds {with_interval(scores.found_faults)}, "
+                f"leaves {scores.undetermined_faults.hits:,} undetermined and misses {scores.missed_faults.hits:,}."
             )
         yield line
     for target in (each for each in model.classes if not each.parts):

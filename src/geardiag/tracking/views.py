@@ -80,7 +80,9 @@ def _description(experiment_id: str, metrics: Sequence[str]) -> str:
         "searched": "The best trial of the search, trained in full. A pruned trial was stopped early as unpromising.",
     }
     links = " · ".join(f"[{title}]({link})" for title, link in view_links(experiment_id).items())
-    return f"{links} · Expand this note for the columns' meanings.\n\n" + "\n".join(f"- `{name}`: {meaning}" for name, meaning in terms.items())
+    return f"{links} · Expand this note for the columns' meanings.\n\n" + "\n".join(
+        f"- `{name}`: {meaning}" for name, meaning in terms.items()
+    )
 
 
 def _width(name: str) -> int:
