@@ -59,7 +59,7 @@ def test_a_failure_is_explained_in_a_sentence():
     assert [check.failure for check in checks if not check.passed] == [
         "condition is not clearly better than guessing. It is right in 61% of each class's cycles on average, "
         "and over 100 cycles lucky guesses can reach 62%.",
-        "condition: accuracy is 61.00%, and must be at least 90.00%.",
+        "For condition, the accuracy is 61.00%, and must be at least 90.00%.",
     ]
 
 

@@ -91,6 +91,15 @@ def test_a_model_that_was_tested_on_no_fault_says_so():
     assert next(of_gaps([18, 15], [18, 15]).quality()) == "No faulty cycle was among them."
 
 
+def test_noise_is_a_failing_only_where_it_clearly_costs_answers():
+    clean, unlucky, ruined = (of_gaps([18] * (16 - wrong) + [3] * wrong, [18] * 16) for wrong in (0, 2, 12))
+    noise = {"10": ruined.scores.test, "0": clean.scores.test, "3": ruined.scores.test, "1": unlucky.scores.test}
+    model = replace(clean, scores=clean.scores.model_copy(update={"noise": noise}))
+    assert list(model.misses()) == [
+        "With added sensor noise of 3% of full scale, it got an answer wrong in 12 of 16 cycles."
+    ]
+
+
 def test_a_healthy_only_model_claims_no_fault():
     model = overview(None, np.empty((10, 0)), [0] * 10, unfamiliar=[3])
     alarms, faults = model.quality()

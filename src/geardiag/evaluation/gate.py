@@ -24,6 +24,12 @@ GUESSING_DEVIATIONS = 2.33  # Guessing gets this far above its mean once in a hu
 GUESSING_ERROR_SHARE = 0.75  # Of the error of always answering the median
 ALARMS_CONFIDENCE = 0.9
 WORST_ERROR_RATIO = 1.25  # To the champion's, for any one of several numbers
+SCORES_IN_WORDS = {
+    "missed faults": "share of missed faults",
+    "error": "mean error as a share of the span",
+    "undetermined": "share of undetermined cycles",
+    "undetermined past the limit": "share of undetermined cycles among those past the limit",
+}
 
 
 @dataclass(frozen=True)
@@ -37,8 +43,10 @@ class Check:
     @property
     def failure(self) -> str:
         """Why it failed, as a sentence."""
+        target, _, score = self.name.partition(": ")
+        subject = f"For {target}, the {SCORES_IN_WORDS.get(score, score)}" if score else f"The {self.name}"
         required = self.required.replace("≥", "at least").replace("≤", "at most")
-        return self.explanation or f"{self.name} is {self.measured}, and must be {required}."
+        return self.explanation or f"{subject} is {self.measured}, and must be {required}."
 
 
 @dataclass(frozen=True)
@@ -115,7 +123,7 @@ def against_recordings(challenger: Model, pipeline: Path, floors: RecordedFloors
     if scores.accuracy and scores.accuracy.count:
         yield from _at_least("accuracy on labelled recordings", scores.accuracy, floors.min_accuracy)
     if scores.missed_faults and scores.missed_faults.count:
-        yield from _at_most("recorded faults called ok", scores.missed_faults, floors.max_missed_faults)
+        yield from _at_most("share of recorded faults called ok", scores.missed_faults, floors.max_missed_faults)
 
 
 def against_champion(challenger: Answered, champion: Answered) -> Iterator[Check]:
@@ -139,7 +147,7 @@ def against_champion(challenger: Answered, champion: Answered) -> Iterator[Check
         worse = f"{name} does worse against the champion: it is off by {measured}, where {required} is allowed."
         yield Check(f"{name}: error, against the champion", measured, f"≤ {required}", ratios[-1] <= allowed, worse)
     if len(ratios) > 1:
-        yield from _at_most("errors as a share of the champion's, on average", np.exp(np.log(ratios).mean()), 1)
+        yield from _at_most("mean ratio of errors to the champion's", np.exp(np.log(ratios).mean()), 1)
 
 
 def _few_alarms(which: str, alarms: int, cycles: int, rate: float | None) -> Iterator[Check]:

@@ -40,7 +40,7 @@ def _quality(model: Overview) -> str:
     outcomes = [f"{each.name.capitalize()}: {with_interval(each.share)}. {each.meaning}" for each in model.outcomes()]
     paragraphs = [
         markdown_text(" ".join(model.on_recordings())),
-        f"On {model.scored_cycles}. A percentage has its count and its 95% interval in brackets.",
+        f"On {model.scored_cycles}{', with each count and 95% interval in brackets' if outcomes else ''}:",
         markdown_list([*outcomes, *model.quality()]),
     ]
     return "\n\n".join(filter(None, paragraphs))

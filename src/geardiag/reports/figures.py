@@ -85,7 +85,7 @@ def _kinds_of_cycle(table: CycleTable) -> dict[str, np.ndarray]:
     wear = {t.name: t.to_wear(table.rows[t.name].to_numpy()) for t in table.targets if not t.is_class}
     total, few = sum(wear.values()), 1 + len(table) // 50
     return {"healthiest": np.argsort(total)[:few]} | {
-        name: np.argsort(total - 2 * own)[:few] for name, own in wear.items()
+        f"worst {name}": np.argsort(total - 2 * own)[:few] for name, own in wear.items()
     }
 
 
@@ -118,7 +118,7 @@ def _line_style(rank: int) -> dict[str, Any]:
 
 def verdicts_by_size(numbers: Mapping[Target, SizeScores]) -> Figure:
     """For each number that has a limit, the share of each verdict at each true size."""
-    figure, axes = grid(len(numbers), 4, (2.75, 2.0) if len(numbers) > 2 else (5.0, 2.4))
+    figure, axes = grid(len(numbers), 4, (2.75, 2.0) if len(numbers) > 2 else (5.5, 2.4))
     for panel, (target, sizes) in zip(axes, numbers.items(), strict=True):
         edges, cycles = np.array(sizes.edges), np.sum([*sizes.verdicts.values()], axis=0)
         below = np.zeros(len(cycles))

@@ -107,7 +107,7 @@ class Overview:
     def purpose(self) -> Iterator[str]:
         """What it answers, and from which sensors."""
         if not self.manifest.targets:
-            yield "It says whether a machine's cycle is like the healthy ones that it knows, or where it differs."
+            yield "It calls a machine's cycle ok if it is like the healthy ones, or else unfamiliar, and says why."
         elif self.manifest.regime and self.numbers:
             yield (
                 "From one cycle of a landing gear, it says which parts are past their limits, by how much, and whether "
@@ -202,15 +202,13 @@ class Overview:
                 yield f"{lead} {kinds}. It never learned {'those faults' if often[1:] else 'that fault'}."
 
     def _harm_of_noise(self) -> Iterator[str]:
-        """The least noise that costs it many answers, if any does."""
-        accuracies = {float(level): each.accuracy for level, each in self.scores.noise.items()}
-        quiet = max(map(float, accuracies.values()), default=0)
-        if harmful := [level for level, accuracy in accuracies.items() if float(accuracy) < quiet - OFTEN]:
-            noisy = accuracies[min(harmful)]
-            yield (
-                f"With added sensor noise of {min(harmful):g}% of full scale, only {counted(noisy)} cycles "
-                f"{'have every answer right' if self.manifest.targets else 'are still called ok'}."
-            )
+        """The least noise that clearly costs it many answers, if any does."""
+        usual = float(self.scores.final.accuracy)
+        for level in sorted(self.scores.noise, key=float):
+            if (noisy := self.scores.noise[level].accuracy).interval[1] < usual - OFTEN:
+                harm = "got an answer wrong in" if self.manifest.targets else "raised a false alarm in"
+                yield f"With added sensor noise of {level}% of full scale, it {harm} {counted(noisy.opposite)} cycles."
+                return
 
     def _confusions(self) -> Iterator[str]:
         """The commonest mistakes in naming a class. One that follows from the parts' sizes is judged through those."""
@@ -243,6 +241,9 @@ class Overview:
             if target.hides_others_beyond is not None:
                 size = in_unit(target.hides_others_beyond, target.unit)
                 yield f"With {self.term(target.name)} past {size}, it cannot judge the other parts."
+            unsettled = scores[target.name].undetermined_faults
+            if unsettled and float(unsettled) >= OFTEN and not self.manifest.regime:
+                yield f"It leaves {target.name} undetermined in {counted(unsettled)} cycles that are past the limit."
             if target.open_ended and not self.manifest.regime:
                 yield f"It learned {target.name} from {target.span_in_words}, and gives no estimate beyond that."
             if target.saw_no_fault:
@@ -252,7 +253,7 @@ class Overview:
 def _false_alarms(alarms: Share, cycles: str) -> str:
     return (
         f"It raised a false alarm in {counted(alarms)} {cycles}. "
-        f"With 95% confidence, the true rate is under {alarms.interval[1]:.1%}."
+        f"These alone show, with 95% confidence, that the rate is under {alarms.interval[1]:.1%}."
     )
 
 
