@@ -59,6 +59,16 @@ def test_the_search_names_its_best_shape(runs):
     assert f"kernel_size {best['kernel_size']}," in search.tags["best"]
 
 
+def test_a_pruned_trial_says_so_and_is_not_ranked(full, tmp_path):
+    project = full.copy(tmp_path / "project")
+    project.set({"search.epochs": 3})  # The last epoch is never pruned, nor is the first.
+    project.run("geardiag", "worker")
+    names = "SELECT name FROM runs JOIN {} USING (run_uuid) WHERE key = '{}'"
+    pruned = project.query(names.format("tags", "trial.state") + " AND value = 'pruned'")
+    assert pruned and all(name.endswith(" (pruned)") for (name,) in pruned)
+    assert not set(pruned) & set(project.query(names.format("metrics", "best/val/loss")))
+
+
 def test_curves_have_a_point_for_each_epoch(client, runs):
     history = client.get_metric_history(runs["ResidualNet"].info.run_id, "val/loss")
     assert sorted(point.step for point in history) == list(range(1, 11))
