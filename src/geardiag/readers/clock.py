@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from geardiag.errors import InputError
-from geardiag.readers.column import MISSING, Column
+from geardiag.readers.column import MISSING, TEXT, Column
 from geardiag.readers.names import INDEX_NAMES, TIME_WORD, key
 from geardiag.readers.units import SECONDS, spell, split_suffix, split_unit
 
@@ -44,7 +44,9 @@ class Clock:
 def read_clock(column: Column, dates: Column | None = None) -> Clock:
     """The times in a column of numbers or timestamps. Times of day may have their `dates` in another."""
     if column.is_text and (match := re.fullmatch(r"[\d.]+( ?\w+)", column.text(0))) and spell(match[1]) in SECONDS:
-        column = replace(column, cells=np.strings.replace(column.cells, match[1], ""), unit=spell(match[1]))  # 0.01 sec
+        column = replace(
+            column, cells=np.array([cell.removesuffix(match[1]) for cell in column.cells], TEXT), unit=spell(match[1])
+        )  # 0.01 sec
     if not holds_timestamps(column):
         return _from_numbers(column)
     stamps, is_dated = column.cells, column.cells.dtype.kind == "M"

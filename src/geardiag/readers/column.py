@@ -15,7 +15,7 @@ from geardiag.inference.task import Channel
 from geardiag.readers.names import key
 from geardiag.readers.units import spell, split_suffix, split_unit
 
-TEXT = np.dtypes.StringDType()
+TEXT = np.dtype(object)  # Cells that share a string are far quicker and smaller than NumPy's own strings.
 LARGEST = float(np.finfo(np.float32).max)
 MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "<na>", "nat"}
 TRUTHS = {"true": 1.0, "false": 0.0, "wahr": 1.0, "falsch": 0.0}
@@ -42,8 +42,8 @@ class Column:
 
     @classmethod
     def of(cls, header: str, cells: np.ndarray, unit: str = "", rows: np.ndarray | None = None, **rest: Any) -> Self:
-        if cells.dtype.kind not in "biufmMT":
-            cells = np.array(["" if cell is None else str(cell).strip(" \0") for cell in cells], TEXT)
+        if cells.dtype.kind not in "biufmMO":
+            cells = np.array([str(cell).strip(" \0") for cell in cells], TEXT)
         name, stated = split_unit(header)
         rows = np.arange(1, len(cells) + 1, dtype=np.int32) if rows is None else rows
         return cls(header, name, stated or spell(unit), cells, rows, **rest)
@@ -56,7 +56,7 @@ class Column:
 
     @property
     def is_text(self) -> bool:
-        return self.cells.dtype.kind == "T"
+        return self.cells.dtype.kind == "O"
 
     @cached_property
     def numbers(self) -> np.ndarray:
@@ -83,7 +83,7 @@ class Column:
 
     def labels(self) -> list[str]:
         """Cells as names: `100.0` is `100`, and a missing one is empty."""
-        texts = [self.text(i) for i in range(len(self))] if self.words else self.cells.astype(TEXT).tolist()
+        texts = [self.text(i) for i in range(len(self))] if self.words else list(map(str, self.cells))
         tidy = {text: _tidy_label(text, self.decimal) for text in set(texts)}
         return [tidy[text] for text in texts]
 

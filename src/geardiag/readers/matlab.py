@@ -39,7 +39,8 @@ def read_matlab(path: Path) -> Table:
     for name, group, unit, array in arrays:
         is_object = array.dtype.kind == "V" or (array.dtype == np.uint32 and OBJECT_MARK in array.flat[:1])
         if not is_object and (array.ndim == 1 or (array.ndim == 2 and array.dtype.kind in "biuf")):
-            columns.append(Column.of(name, array, unit, group=group, step=step))
+            cells = array.astype(str) if array.dtype == object else array
+            columns.append(Column.of(name, cells, unit, group=group, step=step))
         elif key(name) not in RATE_VARIABLES:
             left_out["a MATLAB object" if name == "None" else name] = "not a vector or matrix"
     if not columns:

@@ -45,16 +45,16 @@ def read_text(path: Path, reading: Reading, expected: Collection[str]) -> Table:
 
 def parse_text(content: bytes, reading: Reading, expected: Collection[str]) -> Table:
     """The table in UTF-8 text. PyArrow reads each block of it that is regular, and Python the others."""
-    if b"\r" in content and content.count(b"\r") != content.count(b"\r\n"):
+    if b"\r" in content and re.search(rb"\r(?!\n)", content):
         content = re.sub(rb"\r+\n?", b"\n", content)
     separator, sample = _separator_and_sample(content)
     file, width = io.BytesIO(content), max(map(len, sample), default=0)
     header = find_header(_split(map(bytes.decode, file), separator, width), sample, reading, expected)
     file.seek(0)
     list(islice(_split(map(bytes.decode, file), separator), len(header.block)))  # Moves to the first row of data
-    body = _Body(header, sample, content.count(b"\n") + 1, reading, separator)
+    body = _Body(header, sample, _count(content, "\n") + 1, reading, separator)
     while block := file.read(max(BLOCK_BYTES, 2000 * width)) + file.readline():
-        while block.count(b'"') % 2 and len(block) < 2 * BLOCK_BYTES and (line := file.readline()):
+        while b'"' in block and block.count(b'"') % 2 and len(block) < 2 * BLOCK_BYTES and (line := file.readline()):
             block += line  # A quoted cell goes on.
         if not body.add_regular(block):
             body.add_rows(_split(io.StringIO(block.decode()), separator))
@@ -114,21 +114,25 @@ class _Body:
             return False
         separator = self.separator.replace(" ", "\t")
         width = block[: block.find(b"\n")].count(separator.encode()) + 1
+        share = len(block) // 4 if len(block) >= BLOCK_BYTES else len(block) + 1  # Of each thread
         text = pa.dictionary(pa.int32(), pa.string())
         types = {f"f{i}": pa.float64() if i in self.numeric else text for i in range(width)}
         try:
             table = arrow.read_csv(
                 pa.BufferReader(block),
-                arrow.ReadOptions(use_threads=False, block_size=len(block) + 1, autogenerate_column_names=True),
+                arrow.ReadOptions(use_threads=share < len(block), block_size=share, autogenerate_column_names=True),
                 arrow.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=b'"' in block),
                 arrow.ConvertOptions(column_types=types, null_values=[""], decimal_point=self.decimal or "."),
+                memory_pool=pa.system_memory_pool(),  # Quicker than PyArrow's own for many small reads
             )
         except pa.ArrowInvalid:
             return False
         may_have_empty_row = all(column.null_count for i, column in enumerate(table.columns) if i in self.numeric)
         if may_have_empty_row or table.num_columns > width:
             return False
-        columns = {i: np.concatenate([*map(_from_arrow, column.chunks)]) for i, column in enumerate(table.columns)}
+        columns = {
+            i: np.concatenate([_from_arrow(each) for each in column.chunks]) for i, column in enumerate(table.columns)
+        }
         self._add(self.last_row + 1 + np.arange(len(table)), columns)
         self.last_row += len(table)
         return True
@@ -184,7 +188,7 @@ class _Body:
 
     def _column(self, i: int) -> np.ndarray:
         if i not in self.cells:
-            self.cells[i] = np.full(self.most_rows, np.nan) if i in self.numeric else np.zeros(self.most_rows, TEXT)
+            self.cells[i] = np.full(self.most_rows, np.nan) if i in self.numeric else np.full(self.most_rows, "", TEXT)
         return self.cells[i]
 
     def _is_remark(self, row: Row) -> bool:
@@ -215,7 +219,8 @@ def _from_arrow(array: Any) -> np.ndarray:
 
 def _separator_and_sample(content: bytes) -> tuple[str, list[Row]]:
     """The separator that leaves the most numbers whole, and some rows from the last third of the text."""
-    end = len(content.rstrip(f"{SEPARATORS} \r\n".encode()))
+    tail = content[-BLOCK_BYTES:]  # A spreadsheet may add many empty rows.
+    end = len(content) - len(tail) + len(tail.rstrip(f"{SEPARATORS} \r\n".encode()))
     starts = {content.rfind(b"\n", 0, end - back) + 1 for back in spread(end // 3 + 1, SAMPLED_ROWS)}
     stops = {start: content.find(b"\n", start) % (len(content) + 1) for start in sorted(starts)}
     lines = [content[start:stop].decode(errors="replace") for start, stop in stops.items()]
@@ -253,12 +258,20 @@ def _split_at_spaces(line: str, width: int) -> Row:
     return words if len(words) == 2 * width and len(set(words[::2])) == 1 else [line]
 
 
+def _count(content: bytes, character: str) -> int:
+    """As `bytes.count`, and several times as quick."""
+    codes = np.frombuffer(content, np.uint8)
+    return sum(
+        int(np.count_nonzero(codes[n : n + BLOCK_BYTES] == ord(character))) for n in range(0, len(codes), BLOCK_BYTES)
+    )
+
+
 def _check_cells(path: Path) -> None:
     """Refuse a text with too many cells, without holding it in memory."""
     with path.open("rb") as file:
         _, sample = _separator_and_sample(file.read(BLOCK_BYTES).replace(b"\0", b"").replace(b"\r", b"\n"))
         file.seek(0)
-        lines = sum(block.count(b"\n") or block.count(b"\r") for block in iter(lambda: file.read(BLOCK_BYTES), b""))
+        lines = sum(_count(block, "\n") or _count(block, "\r") for block in iter(lambda: file.read(BLOCK_BYTES), b""))
     limits.check_size(path.stat().st_size / (lines + 1), limits.MAX_ROW_BYTES, "bytes in a row")
     limits.check_size(lines * max(map(len, sample), default=1), limits.MAX_FILE_VALUES, "cells")
 
