@@ -20,6 +20,7 @@ from geardiag.readers.units import split_unit
 from geardiag.settings.recordings import Reading
 
 ENCODINGS = ["utf-8", "windows-1252"]  # In this order, unless a byte-order mark says otherwise
+NO_TEXT = "it is not text in UTF-8, UTF-16 with a byte-order mark, or Windows-1252."
 SEPARATORS = "\t;|,"  # Commas come last, because they may be decimal marks.
 SAMPLED_ROWS = 7
 BLOCK_BYTES, BLOCK_ROWS = 1_000_000, 500
@@ -32,15 +33,14 @@ def read_text(path: Path, reading: Reading, expected: Collection[str]) -> Table:
     """The table in a text file, in any usual encoding."""
     if path.stat().st_size > limits.MAX_FILE_VALUES:
         _check_cells(path)
-    content = path.read_bytes()
-    if not content.isascii():
-        from bs4 import UnicodeDammit
-
-        decoded = UnicodeDammit(content, user_encodings=ENCODINGS)
-        content = b"\0" if decoded.contains_replacement_characters else (decoded.unicode_markup or "").encode()
-    if b"\0" in content[:1000].partition(b"\n")[0]:
-        raise InputError("it is not text in UTF-8, UTF-16 with a byte-order mark, or Windows-1252.")
-    return parse_text(content, reading, expected)
+    with path.open("rb") as file, io.BytesIO() as content:
+        size = -1 if b"\0" in file.peek()[:1000] else BLOCK_BYTES  # UTF-16 cannot be parted at a line's last byte.
+        while block := file.read(size) + file.readline():
+            content.write(block if block.isascii() else _as_utf8(block))
+        text = content.getvalue()
+    if b"\0" in text[:1000].partition(b"\n")[0]:
+        raise InputError(NO_TEXT)
+    return parse_text(text, reading, expected)
 
 
 def parse_text(content: bytes, reading: Reading, expected: Collection[str]) -> Table:
@@ -98,6 +98,8 @@ class _Body:
         labels = {*map(key, [*CYCLE_NAMES, *reading.label_columns])}
         numeric -= {i for i, name in enumerate(header.names) if key(split_unit(name)[0]) in labels}
         self.numeric = set() if header.is_sheet and most_rows < SHEET_ROWS else numeric
+        if not {*map(key, CYCLE_NAMES)} & {*map(key, [*header.names, *reading.rename.values()])}:
+            limits.check_size(most_rows - len(header.block) - 1, limits.MAX_SAMPLES, "rows without a cycle column")
         self.cells: dict[int, np.ndarray] = {}
         self.words: dict[int, dict[int, str]] = {}
         self.rows = np.empty(most_rows, np.int32)
@@ -203,6 +205,14 @@ class _Body:
         first = self.words.get(0, {}).get(int(self.rows[position])) or str(self._column(0)[position])
         is_blank = all(np.isnan(self._column(i)[position]) for i in self.numeric)
         return is_blank and bool(first) and not VALUE.fullmatch(first)
+
+
+def _as_utf8(block: bytes) -> bytes:
+    from bs4 import UnicodeDammit
+
+    if (decoded := UnicodeDammit(block, user_encodings=ENCODINGS)).contains_replacement_characters:
+        raise InputError(NO_TEXT)
+    return (decoded.unicode_markup or "").encode()
 
 
 def _from_arrow(array: Any) -> np.ndarray:
