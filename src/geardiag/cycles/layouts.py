@@ -96,10 +96,9 @@ def _from_table(settings: Recordings, findings: Findings) -> tuple[list[Column],
 
 def _is_long_table(cycles: Column, files: Column | None) -> bool:
     """A sheet has a row for each cycle, where a long table has many."""
-    starts = np.union1d(runs(cycles.cells)[0], runs((files or cycles).cells)[0])
-    return len(cycles) >= 10 * len(
-        {*zip(cycles.cells[starts].tolist(), (files or cycles).cells[starts].tolist(), strict=True)}
-    )
+    columns = [column.cells for column in (cycles, files) if column]
+    starts = np.unique(np.concatenate([runs(cells)[0] for cells in columns]))
+    return len(cycles) >= 10 * len({*zip(*(cells[starts] for cells in columns), strict=True)})
 
 
 def _labels_apart(

@@ -157,7 +157,7 @@ def usual_lead(duration: float) -> float:
 def is_switch(column: Column) -> bool:
     """Whether a column is a signal of two or three levels, as a command is, and no measurement."""
     values = column.numbers[np.isfinite(column.numbers)]
-    if column.unit not in (None, "V") or not len(values):
+    if column.unit not in (None, "V") or len(values) < 2:
         return False
     low, high = np.quantile(values, [0.01, 0.99])
     distance = np.abs(values[:, None] - [low, (low + high) / 2, high]).min(axis=1)

@@ -31,10 +31,10 @@ COMMENT = re.compile(r"#($|[^A-Z\d])|% |//")
 
 def read_text(path: Path, reading: Reading, expected: Collection[str]) -> Table:
     """The table in a text file, in any usual encoding."""
-    if path.stat().st_size > limits.MAX_FILE_VALUES:
+    if (size := path.stat().st_size) > limits.MAX_FILE_VALUES:
         _check_cells(path)
     with path.open("rb") as file, io.BytesIO() as content:
-        size = -1 if b"\0" in file.peek()[:1000] else BLOCK_BYTES  # UTF-16 cannot be parted at a line's last byte.
+        size = size if b"\0" in file.peek() else min(size, BLOCK_BYTES)  # UTF-16 cannot be parted by its bytes.
         while block := file.read(size) + file.readline():
             content.write(block if block.isascii() else _as_utf8(block))
         text = content.getvalue()
@@ -112,7 +112,8 @@ class _Body:
 
         if self.separator == " ":
             block = b"\n".join(b"\t".join(line.split()) for line in block.splitlines())
-        if not self.numeric or b' "' in block or (b"#" in block and re.search(rb"(?m)^#", block)):
+        has_quotes = b'"' in block
+        if not self.numeric or (has_quotes and b' "' in block) or (b"#" in block and re.search(rb"(?m)^#", block)):
             return False
         separator = self.separator.replace(" ", "\t")
         width = block[: block.find(b"\n")].count(separator.encode()) + 1
@@ -123,7 +124,7 @@ class _Body:
             table = arrow.read_csv(
                 pa.BufferReader(block),
                 arrow.ReadOptions(use_threads=share < len(block), block_size=share, autogenerate_column_names=True),
-                arrow.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=b'"' in block),
+                arrow.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=has_quotes),
                 arrow.ConvertOptions(column_types=types, null_values=[""], decimal_point=self.decimal or "."),
                 memory_pool=pa.system_memory_pool(),  # Quicker than PyArrow's own for many small reads
             )
