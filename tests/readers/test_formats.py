@@ -57,6 +57,12 @@ def test_text_as_people_save_it_gives_the_same_bits(save, stroke, read, signals_
     assert_array_equal(read(save(stroke().to_csv(index=False))), signals_of(stroke()))
 
 
+@pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
+def test_a_large_file_is_read_in_blocks_to_the_same_bits(save, stroke, read, signals_of, monkeypatch):
+    monkeypatch.setattr("geardiag.readers.text.BLOCK_BYTES", 9000)
+    assert_array_equal(read(save(stroke(1200).to_csv(index=False))), signals_of(stroke(1200)))
+
+
 def test_columns_that_are_not_needed_may_hold_anything(stroke, read, signals_of):
     frame = stroke().assign(remark="ok, checked", tags="a;b", spare=np.nan, **{"flow [bogus]": "#DIV/0!"})
     assert_array_equal(read(frame.iloc[:, ::-1]), signals_of(frame))
@@ -158,7 +164,7 @@ def test_a_plain_file_needs_no_slow_import(stroke, tmp_path):
 import pathlib, sys
 from geardiag.readers.batch import Channel, CycleReader
 (cycle,) = CycleReader([Channel("displacement", "m")], 100).read([pathlib.Path("a.csv")])
-print(cycle.signals.shape, {"pandas", "pint", "scipy", "openpyxl", "nptdms"} & set(sys.modules))
+print(cycle.signals.shape, {"pandas", "pint", "scipy", "openpyxl", "nptdms", "pyarrow"} & set(sys.modules))
 """
     run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert run.stdout.strip() == "(1, 120) set()", run.stderr

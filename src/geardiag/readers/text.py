@@ -1,13 +1,14 @@
-"""Delimited text and workbooks: rows of cells, which need a header to become columns."""
+"""Delimited text, and the way from rows of cells under a header to columns."""
 
 import csv
 import io
 import re
+import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import islice, zip_longest
+from contextlib import suppress
+from itertools import compress, islice, zip_longest
 from pathlib import Path
 from typing import Any
-from zipfile import ZipFile, is_zipfile
 
 import numpy as np
 
@@ -44,7 +45,7 @@ def read_text(path: Path, reading: Reading, expected: Collection[str]) -> Table:
 
 
 def parse_text(content: bytes, reading: Reading, expected: Collection[str]) -> Table:
-    """The table in UTF-8 text. PyArrow reads each block of it that is regular, and Python the others."""
+    """The table in UTF-8 text. A library reads each block of it that is regular, and Python the others."""
     if b"\r" in content and re.search(rb"\r(?!\n)", content):
         content = re.sub(rb"\r+\n?", b"\n", content)
     separator, sample = _separator_and_sample(content)
@@ -52,7 +53,7 @@ def parse_text(content: bytes, reading: Reading, expected: Collection[str]) -> T
     header = find_header(_split(map(bytes.decode, file), separator, width), sample, reading, expected)
     file.seek(0)
     list(islice(_split(map(bytes.decode, file), separator), len(header.block)))  # Moves to the first row of data
-    body = _Body(header, sample, _count(content, "\n") + 1, reading, separator)
+    body = Body(header, sample, _count(content, "\n") + 1, reading, separator)
     while block := file.read(max(BLOCK_BYTES, 2000 * width)) + file.readline():
         while b'"' in block and block.count(b'"') % 2 and len(block) < 2 * BLOCK_BYTES and (line := file.readline()):
             block += line  # A quoted cell goes on.
@@ -61,28 +62,7 @@ def parse_text(content: bytes, reading: Reading, expected: Collection[str]) -> T
     return body.table()
 
 
-def read_workbook(path: Path, reading: Reading, expected: Collection[str]) -> Table:
-    """The worksheet that the settings name, or else that with the most cells, since the others are usually notes."""
-    sheets = _worksheets(path)
-    sizes = {title: sum(sum(map(bool, row)) for row in rows) for title, rows in sheets.items()}
-    named = [title for title in sheets if key(title) == key(reading.table or "")]
-    if reading.table and not named and len(sheets) > 1:
-        raise InputError(f"it has no worksheet {reading.table}, but {listed(sheets)}.")
-    title = max(named or sheets, key=sizes.__getitem__)
-    rows = sheets[title]
-    used = [row for row in rows if any(row)]
-    sample = [used[-1 - i] for i in spread((len(used) + 2) // 3, SAMPLED_ROWS)]
-    header = find_header(rows, sample, reading, expected)
-    for other in sheets if header.names and not named else ():
-        if other != title and header.names in sheets[other][: len(header.block)]:
-            raise InputError(f"worksheets {title} and {other} have the same columns. Choose, as in --table '{title}'.")
-    body = _Body(header, sample, len(rows), reading)
-    body.add_rows(rows[len(header.block) :])
-    others = {f"worksheet {other}": f"{title} is read" for other in sheets if other != title and sizes[other]}
-    return body.table(others)
-
-
-class _Body:
+class Body:
     """The cells under a header, gathered into columns. Those that hold numbers in the sample are kept as numbers."""
 
     def __init__(
@@ -107,38 +87,18 @@ class _Body:
 
     def add_regular(self, block: bytes) -> bool:
         """Add lines that all have the same cells, with numbers where they belong. Returns whether they did."""
-        import pyarrow as pa
-        from pyarrow import csv as arrow
-
         if self.separator == " ":
             block = b"\n".join(b"\t".join(line.split()) for line in block.splitlines())
-        has_quotes = b'"' in block
-        if not self.numeric or (has_quotes and b' "' in block) or (b"#" in block and re.search(rb"(?m)^#", block)):
+        if not self.numeric or (b'"' in block and b' "' in block) or (b"#" in block and re.search(rb"(?m)^#", block)):
             return False
         separator = self.separator.replace(" ", "\t")
-        width = block[: block.find(b"\n")].count(separator.encode()) + 1
-        share = len(block) // 4 if len(block) >= BLOCK_BYTES else len(block) + 1  # Of each thread
-        text = pa.dictionary(pa.int32(), pa.string())
-        types = {f"f{i}": pa.float64() if i in self.numeric else text for i in range(width)}
-        try:
-            table = arrow.read_csv(
-                pa.BufferReader(block),
-                arrow.ReadOptions(use_threads=share < len(block), block_size=share, autogenerate_column_names=True),
-                arrow.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=has_quotes),
-                arrow.ConvertOptions(column_types=types, null_values=[""], decimal_point=self.decimal or "."),
-                memory_pool=pa.system_memory_pool(),  # Quicker than PyArrow's own for many small reads
-            )
-        except pa.ArrowInvalid:
-            return False
-        may_have_empty_row = all(column.null_count for i, column in enumerate(table.columns) if i in self.numeric)
-        if may_have_empty_row or table.num_columns > width:
-            return False
-        columns = {
-            i: np.concatenate([_from_arrow(each) for each in column.chunks]) for i, column in enumerate(table.columns)
-        }
-        self._add(self.last_row + 1 + np.arange(len(table)), columns)
-        self.last_row += len(table)
-        return True
+        is_numeric = [i in self.numeric for i in range(block[: block.find(b"\n")].count(separator.encode()) + 1)]
+        is_plain = all(is_numeric) and len(block) < BLOCK_BYTES and self.decimal != ","
+        columns = (is_plain and _by_numpy(block, separator)) or _by_arrow(block, separator, is_numeric, self.decimal)
+        if columns:
+            self._add(self.last_row + 1 + np.arange(len(columns[0])), dict(enumerate(columns)))
+            self.last_row += len(columns[0])
+        return bool(columns)
 
     def add_rows(self, rows: Iterable[Row]) -> None:
         rows = iter(rows)
@@ -216,6 +176,37 @@ def _as_utf8(block: bytes) -> bytes:
     return (decoded.unicode_markup or "").encode()
 
 
+def _by_numpy(block: bytes, separator: str) -> list[np.ndarray]:
+    """The columns of plain numbers, or none. PyArrow starts a thread for each read, which small files would wait on."""
+    with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+        values = np.loadtxt(io.BytesIO(block), delimiter=separator, comments=None, ndmin=2)
+        return list(values.T) if len(values) == _count(block[:-1], "\n") + 1 else []
+    return []
+
+
+def _by_arrow(block: bytes, separator: str, is_numeric: Sequence[bool], decimal: str | None) -> list[np.ndarray]:
+    """The columns of numbers and of text, or none if the lines are not regular."""
+    import pyarrow as pa
+    from pyarrow import csv as arrow
+
+    share = len(block) // 4 if len(block) >= BLOCK_BYTES else len(block) + 1  # Of each thread
+    text = pa.dictionary(pa.int32(), pa.string())
+    types = {f"f{i}": pa.float64() if numeric else text for i, numeric in enumerate(is_numeric)}
+    try:
+        columns = arrow.read_csv(
+            pa.BufferReader(block),
+            arrow.ReadOptions(use_threads=share < len(block), block_size=share, autogenerate_column_names=True),
+            arrow.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=b'"' in block),
+            arrow.ConvertOptions(column_types=types, null_values=[""], decimal_point=decimal or "."),
+            memory_pool=pa.system_memory_pool(),  # Quicker than PyArrow's own for many small reads
+        ).columns
+    except pa.ArrowInvalid:
+        return []
+    if len(columns) > len(types) or all(column.null_count for column in compress(columns, is_numeric)):
+        return []  # A row may be empty.
+    return [np.concatenate([_from_arrow(chunk) for chunk in column.chunks]) for column in columns]
+
+
 def _from_arrow(array: Any) -> np.ndarray:
     """A NumPy array of doubles or of dictionary-coded text. PyArrow's own way there imports pandas, which is slow."""
     if hasattr(array, "dictionary"):
@@ -285,30 +276,3 @@ def _check_cells(path: Path) -> None:
         lines = sum(_count(block, "\n") or _count(block, "\r") for block in iter(lambda: file.read(BLOCK_BYTES), b""))
     limits.check_size(path.stat().st_size / (lines + 1), limits.MAX_ROW_BYTES, "bytes in a row")
     limits.check_size(lines * max(map(len, sample), default=1), limits.MAX_FILE_VALUES, "cells")
-
-
-def _worksheets(path: Path) -> dict[str, list[Row]]:
-    """By title, each worksheet's cells as text, with dates in ISO form."""
-    is_sparse = False
-    with ZipFile(path) if is_zipfile(path) else ZipFile(io.BytesIO(), "w") as archive:
-        limits.check_size(sum(each.file_size for each in archive.infolist()), limits.MAX_FILE_BYTES, "unpacked bytes")
-        for member in archive.infolist():
-            if corner := re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', archive.open(member).read(2000)):
-                is_sparse |= 26 ** len(corner[1]) * int(corner[2]) > max(member.file_size, 5_000_000)
-    with path.open("rb") as file:
-        if is_sparse:  # Calamine is far quicker, but takes memory for every empty cell up to the farthest stray one.
-            import openpyxl
-
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            sheets = {each.title: each.reset_dimensions() or each.values for each in book.worksheets}
-        else:
-            from python_calamine import CalamineWorkbook
-
-            book = CalamineWorkbook.from_filelike(file)
-            loaded = (book.get_sheet_by_name(title, load_merged_cells=False) for title in book.sheet_names)
-            sheets = {each.name: each.to_python(skip_empty_area=False, preserve_errors=True) for each in loaded}
-        return {title: [[_text(cell) for cell in row] for row in rows] for title, rows in sheets.items()}
-
-
-def _text(cell: Any) -> str:
-    return "" if cell is None else str(getattr(cell, "value", cell)).strip()
