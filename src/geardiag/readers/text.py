@@ -1,13 +1,14 @@
-"""Delimited text and workbooks: rows of cells, which need a header to become columns."""
+"""Delimited text, and the way from rows of cells under a header to columns."""
 
 import csv
 import io
 import re
+import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import islice, zip_longest
+from contextlib import suppress
+from itertools import compress, islice, zip_longest
 from pathlib import Path
 from typing import Any
-from zipfile import ZipFile, is_zipfile
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from geardiag.readers.units import split_unit
 from geardiag.settings.recordings import Reading
 
 ENCODINGS = ["utf-8", "windows-1252"]  # In this order, unless a byte-order mark says otherwise
+NO_TEXT = "it is not text in UTF-8, UTF-16 with a byte-order mark, or Windows-1252."
 SEPARATORS = "\t;|,"  # Commas come last, because they may be decimal marks.
 SAMPLED_ROWS = 7
 BLOCK_BYTES, BLOCK_ROWS = 1_000_000, 500
@@ -30,59 +32,37 @@ COMMENT = re.compile(r"#($|[^A-Z\d])|% |//")
 
 def read_text(path: Path, reading: Reading, expected: Collection[str]) -> Table:
     """The table in a text file, in any usual encoding."""
-    if path.stat().st_size > limits.MAX_FILE_VALUES:
+    if (size := path.stat().st_size) > limits.MAX_FILE_VALUES:
         _check_cells(path)
-    content = path.read_bytes()
-    if not content.isascii():
-        from bs4 import UnicodeDammit
-
-        decoded = UnicodeDammit(content, user_encodings=ENCODINGS)
-        content = b"\0" if decoded.contains_replacement_characters else (decoded.unicode_markup or "").encode()
-    if b"\0" in content[:1000].partition(b"\n")[0]:
-        raise InputError("it is not text in UTF-8, UTF-16 with a byte-order mark, or Windows-1252.")
-    return parse_text(content, reading, expected)
+    with path.open("rb") as file, io.BytesIO() as content:
+        size = size if b"\0" in file.peek() else min(size, BLOCK_BYTES)  # UTF-16 cannot be parted by its bytes.
+        while block := file.read(size) + file.readline():
+            content.write(block if block.isascii() else _as_utf8(block))
+        text = content.getvalue()
+    if b"\0" in text[:1000].partition(b"\n")[0]:
+        raise InputError(NO_TEXT)
+    return parse_text(text, reading, expected)
 
 
 def parse_text(content: bytes, reading: Reading, expected: Collection[str]) -> Table:
-    """The table in UTF-8 text. PyArrow reads each block of it that is regular, and Python the others."""
-    if b"\r" in content and content.count(b"\r") != content.count(b"\r\n"):
+    """The table in UTF-8 text. A library reads each block of it that is regular, and Python the others."""
+    if b"\r" in content and re.search(rb"\r(?!\n)", content):
         content = re.sub(rb"\r+\n?", b"\n", content)
     separator, sample = _separator_and_sample(content)
     file, width = io.BytesIO(content), max(map(len, sample), default=0)
     header = find_header(_split(map(bytes.decode, file), separator, width), sample, reading, expected)
     file.seek(0)
     list(islice(_split(map(bytes.decode, file), separator), len(header.block)))  # Moves to the first row of data
-    body = _Body(header, sample, content.count(b"\n") + 1, reading, separator)
+    body = Body(header, sample, _count(content, "\n") + 1, reading, separator)
     while block := file.read(max(BLOCK_BYTES, 2000 * width)) + file.readline():
-        while block.count(b'"') % 2 and len(block) < 2 * BLOCK_BYTES and (line := file.readline()):
+        while b'"' in block and block.count(b'"') % 2 and len(block) < 2 * BLOCK_BYTES and (line := file.readline()):
             block += line  # A quoted cell goes on.
         if not body.add_regular(block):
             body.add_rows(_split(io.StringIO(block.decode()), separator))
     return body.table()
 
 
-def read_workbook(path: Path, reading: Reading, expected: Collection[str]) -> Table:
-    """The worksheet that the settings name, or else that with the most cells, since the others are usually notes."""
-    sheets = _worksheets(path)
-    sizes = {title: sum(sum(map(bool, row)) for row in rows) for title, rows in sheets.items()}
-    named = [title for title in sheets if key(title) == key(reading.table or "")]
-    if reading.table and not named and len(sheets) > 1:
-        raise InputError(f"it has no worksheet {reading.table}, but {listed(sheets)}.")
-    title = max(named or sheets, key=sizes.__getitem__)
-    rows = sheets[title]
-    used = [row for row in rows if any(row)]
-    sample = [used[-1 - i] for i in spread((len(used) + 2) // 3, SAMPLED_ROWS)]
-    header = find_header(rows, sample, reading, expected)
-    for other in sheets if header.names and not named else ():
-        if other != title and header.names in sheets[other][: len(header.block)]:
-            raise InputError(f"worksheets {title} and {other} have the same columns. Choose, as in --table '{title}'.")
-    body = _Body(header, sample, len(rows), reading)
-    body.add_rows(rows[len(header.block) :])
-    others = {f"worksheet {other}": f"{title} is read" for other in sheets if other != title and sizes[other]}
-    return body.table(others)
-
-
-class _Body:
+class Body:
     """The cells under a header, gathered into columns. Those that hold numbers in the sample are kept as numbers."""
 
     def __init__(
@@ -98,6 +78,8 @@ class _Body:
         labels = {*map(key, [*CYCLE_NAMES, *reading.label_columns])}
         numeric -= {i for i, name in enumerate(header.names) if key(split_unit(name)[0]) in labels}
         self.numeric = set() if header.is_sheet and most_rows < SHEET_ROWS else numeric
+        if not {*map(key, CYCLE_NAMES)} & {*map(key, [*header.names, *reading.rename.values()])}:
+            limits.check_size(most_rows - len(header.block) - 1, limits.MAX_SAMPLES, "rows without a cycle column")
         self.cells: dict[int, np.ndarray] = {}
         self.words: dict[int, dict[int, str]] = {}
         self.rows = np.empty(most_rows, np.int32)
@@ -105,33 +87,18 @@ class _Body:
 
     def add_regular(self, block: bytes) -> bool:
         """Add lines that all have the same cells, with numbers where they belong. Returns whether they did."""
-        import pyarrow as pa
-        from pyarrow import csv as arrow
-
         if self.separator == " ":
             block = b"\n".join(b"\t".join(line.split()) for line in block.splitlines())
-        if not self.numeric or b' "' in block or (b"#" in block and re.search(rb"(?m)^#", block)):
+        if not self.numeric or (b'"' in block and b' "' in block) or (b"#" in block and re.search(rb"(?m)^#", block)):
             return False
         separator = self.separator.replace(" ", "\t")
-        width = block[: block.find(b"\n")].count(separator.encode()) + 1
-        text = pa.dictionary(pa.int32(), pa.string())
-        types = {f"f{i}": pa.float64() if i in self.numeric else text for i in range(width)}
-        try:
-            table = arrow.read_csv(
-                pa.BufferReader(block),
-                arrow.ReadOptions(use_threads=False, block_size=len(block) + 1, autogenerate_column_names=True),
-                arrow.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=b'"' in block),
-                arrow.ConvertOptions(column_types=types, null_values=[""], decimal_point=self.decimal or "."),
-            )
-        except pa.ArrowInvalid:
-            return False
-        may_have_empty_row = all(column.null_count for i, column in enumerate(table.columns) if i in self.numeric)
-        if may_have_empty_row or table.num_columns > width:
-            return False
-        columns = {i: np.concatenate([*map(_from_arrow, column.chunks)]) for i, column in enumerate(table.columns)}
-        self._add(self.last_row + 1 + np.arange(len(table)), columns)
-        self.last_row += len(table)
-        return True
+        is_numeric = [i in self.numeric for i in range(block[: block.find(b"\n")].count(separator.encode()) + 1)]
+        is_plain = all(is_numeric) and len(block) < BLOCK_BYTES and self.decimal != ","
+        columns = (is_plain and _by_numpy(block, separator)) or _by_arrow(block, separator, is_numeric, self.decimal)
+        if columns:
+            self._add(self.last_row + 1 + np.arange(len(columns[0])), dict(enumerate(columns)))
+            self.last_row += len(columns[0])
+        return bool(columns)
 
     def add_rows(self, rows: Iterable[Row]) -> None:
         rows = iter(rows)
@@ -184,7 +151,7 @@ class _Body:
 
     def _column(self, i: int) -> np.ndarray:
         if i not in self.cells:
-            self.cells[i] = np.full(self.most_rows, np.nan) if i in self.numeric else np.zeros(self.most_rows, TEXT)
+            self.cells[i] = np.full(self.most_rows, np.nan) if i in self.numeric else np.full(self.most_rows, "", TEXT)
         return self.cells[i]
 
     def _is_remark(self, row: Row) -> bool:
@@ -201,6 +168,45 @@ class _Body:
         return is_blank and bool(first) and not VALUE.fullmatch(first)
 
 
+def _as_utf8(block: bytes) -> bytes:
+    from bs4 import UnicodeDammit
+
+    if (decoded := UnicodeDammit(block, user_encodings=ENCODINGS)).contains_replacement_characters:
+        raise InputError(NO_TEXT)
+    return (decoded.unicode_markup or "").encode()
+
+
+def _by_numpy(block: bytes, separator: str) -> list[np.ndarray]:
+    """The columns of plain numbers, or none. PyArrow starts a thread for each read, which small files would wait on."""
+    with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+        values = np.loadtxt(io.BytesIO(block), delimiter=separator, comments=None, ndmin=2)
+        return list(values.T) if len(values) == _count(block[:-1], "\n") + 1 else []
+    return []
+
+
+def _by_arrow(block: bytes, separator: str, is_numeric: Sequence[bool], decimal: str | None) -> list[np.ndarray]:
+    """The columns of numbers and of text, or none if the lines are not regular."""
+    import pyarrow as pa
+    from pyarrow import csv as arrow
+
+    share = len(block) // 4 if len(block) >= BLOCK_BYTES else len(block) + 1  # Of each thread
+    text = pa.dictionary(pa.int32(), pa.string())
+    types = {f"f{i}": pa.float64() if numeric else text for i, numeric in enumerate(is_numeric)}
+    try:
+        columns = arrow.read_csv(
+            pa.BufferReader(block),
+            arrow.ReadOptions(use_threads=share < len(block), block_size=share, autogenerate_column_names=True),
+            arrow.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=b'"' in block),
+            arrow.ConvertOptions(column_types=types, null_values=[""], decimal_point=decimal or "."),
+            memory_pool=pa.system_memory_pool(),  # Quicker than PyArrow's own for many small reads
+        ).columns
+    except pa.ArrowInvalid:
+        return []
+    if len(columns) > len(types) or all(column.null_count for column in compress(columns, is_numeric)):
+        return []  # A row may be empty.
+    return [np.concatenate([_from_arrow(chunk) for chunk in column.chunks]) for column in columns]
+
+
 def _from_arrow(array: Any) -> np.ndarray:
     """A NumPy array of doubles or of dictionary-coded text. PyArrow's own way there imports pandas, which is slow."""
     if hasattr(array, "dictionary"):
@@ -215,7 +221,8 @@ def _from_arrow(array: Any) -> np.ndarray:
 
 def _separator_and_sample(content: bytes) -> tuple[str, list[Row]]:
     """The separator that leaves the most numbers whole, and some rows from the last third of the text."""
-    end = len(content.rstrip(f"{SEPARATORS} \r\n".encode()))
+    tail = content[-BLOCK_BYTES:]  # A spreadsheet may add many empty rows.
+    end = len(content) - len(tail) + len(tail.rstrip(f"{SEPARATORS} \r\n".encode()))
     starts = {content.rfind(b"\n", 0, end - back) + 1 for back in spread(end // 3 + 1, SAMPLED_ROWS)}
     stops = {start: content.find(b"\n", start) % (len(content) + 1) for start in sorted(starts)}
     lines = [content[start:stop].decode(errors="replace") for start, stop in stops.items()]
@@ -253,38 +260,19 @@ def _split_at_spaces(line: str, width: int) -> Row:
     return words if len(words) == 2 * width and len(set(words[::2])) == 1 else [line]
 
 
+def _count(content: bytes, character: str) -> int:
+    """As `bytes.count`, and several times as quick."""
+    codes = np.frombuffer(content, np.uint8)
+    return sum(
+        int(np.count_nonzero(codes[n : n + BLOCK_BYTES] == ord(character))) for n in range(0, len(codes), BLOCK_BYTES)
+    )
+
+
 def _check_cells(path: Path) -> None:
     """Refuse a text with too many cells, without holding it in memory."""
     with path.open("rb") as file:
         _, sample = _separator_and_sample(file.read(BLOCK_BYTES).replace(b"\0", b"").replace(b"\r", b"\n"))
         file.seek(0)
-        lines = sum(block.count(b"\n") or block.count(b"\r") for block in iter(lambda: file.read(BLOCK_BYTES), b""))
+        lines = sum(_count(block, "\n") or _count(block, "\r") for block in iter(lambda: file.read(BLOCK_BYTES), b""))
     limits.check_size(path.stat().st_size / (lines + 1), limits.MAX_ROW_BYTES, "bytes in a row")
     limits.check_size(lines * max(map(len, sample), default=1), limits.MAX_FILE_VALUES, "cells")
-
-
-def _worksheets(path: Path) -> dict[str, list[Row]]:
-    """By title, each worksheet's cells as text, with dates in ISO form."""
-    is_sparse = False
-    with ZipFile(path) if is_zipfile(path) else ZipFile(io.BytesIO(), "w") as archive:
-        limits.check_size(sum(each.file_size for each in archive.infolist()), limits.MAX_FILE_BYTES, "unpacked bytes")
-        for member in archive.infolist():
-            if corner := re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', archive.open(member).read(2000)):
-                is_sparse |= 26 ** len(corner[1]) * int(corner[2]) > max(member.file_size, 5_000_000)
-    with path.open("rb") as file:
-        if is_sparse:  # Calamine is far quicker, but takes memory for every empty cell up to the farthest stray one.
-            import openpyxl
-
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            sheets = {each.title: each.reset_dimensions() or each.values for each in book.worksheets}
-        else:
-            from python_calamine import CalamineWorkbook
-
-            book = CalamineWorkbook.from_filelike(file)
-            loaded = (book.get_sheet_by_name(title, load_merged_cells=False) for title in book.sheet_names)
-            sheets = {each.name: each.to_python(skip_empty_area=False, preserve_errors=True) for each in loaded}
-        return {title: [[_text(cell) for cell in row] for row in rows] for title, rows in sheets.items()}
-
-
-def _text(cell: Any) -> str:
-    return "" if cell is None else str(getattr(cell, "value", cell)).strip()
