@@ -52,7 +52,9 @@ def stretches(scaled: np.ndarray) -> np.ndarray:
 
 
 def nearest_centre(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    return ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=-1)
+    closeness = points.reshape(-1, points.shape[-1]) @ centres.T
+    closeness -= (centres**2).sum(axis=1) / 2
+    return closeness.argmax(axis=1).reshape(points.shape[:-1])
 
 
 def noise_level(scaled: np.ndarray) -> np.ndarray:

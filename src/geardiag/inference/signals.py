@@ -4,9 +4,9 @@ What is usual is learned from the training cycles, channel by channel. Every sam
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -40,16 +40,21 @@ class Signal:
     @cached_property
     def _edges(self) -> np.ndarray:
         """Where each run of one value starts, and where the last one ends."""
-        return np.concatenate([[0], np.flatnonzero(np.diff(self.values)) + 1, [len(self.values)]])
+        return np.concatenate([[0], np.flatnonzero(self.values[1:] != self.values[:-1]) + 1, [len(self.values)]])
 
     @cached_property
     def _readings(self) -> np.ndarray:
         return self.values[self._edges[:-1]]
 
     @cached_property
+    def runs(self) -> np.ndarray:
+        """For how many samples each reading lasts."""
+        return self._edges[1:] - self._edges[:-1]
+
+    @cached_property
     def _hold(self) -> int:
         """For how many samples a slow logger repeats each reading."""
-        return int(np.diff(self._edges)[1:-1].min()) if len(self._readings) > NEIGHBOURS else 1
+        return int(self.runs[1:-1].min()) if len(self._readings) > NEIGHBOURS else 1
 
     @cached_property
     def _turns(self) -> int:
@@ -69,11 +74,13 @@ class Signal:
         if not len(jumps) or len(readings) <= 2 * WIDEST_SPIKE:
             return []
         starts, found = np.append(0, jumps + 1), []
-        padded = np.pad(readings.astype(float), NEIGHBOURS + WIDEST_SPIKE, constant_values=np.nan)
-        around = padded[starts[:, None] + WIDEST_SPIKE + np.arange(2 * NEIGHBOURS + WIDEST_SPIKE)]
+        beyond = np.full(NEIGHBOURS + WIDEST_SPIKE, np.nan)
+        around = np.concatenate([beyond, readings, beyond])[
+            starts[:, None] + WIDEST_SPIKE + np.arange(2 * NEIGHBOURS + WIDEST_SPIKE)
+        ]
         for width in range(1, WIDEST_SPIKE + 1):
             inside = around[:, NEIGHBOURS : NEIGHBOURS + width]
-            beside = np.delete(around, slice(NEIGHBOURS, NEIGHBOURS + width), axis=1)
+            beside = np.concatenate([around[:, :NEIGHBOURS], around[:, NEIGHBOURS + width :]], axis=1)
             low, high = np.fmin.reduce(beside, axis=1), np.fmax.reduce(beside, axis=1)
             heights = np.maximum(inside - high[:, None], low[:, None] - inside).min(axis=1)
             for n in np.flatnonzero(heights > np.maximum(SPIKE_RATIO * (high - low), least)):
@@ -91,7 +98,7 @@ class Signal:
     def longest_flat(self) -> Stretch:
         """The longest run of one value, other than at a level of saturation."""
         levels = [sign * self.saturation(sign) for sign in (1, -1)]
-        longest = np.where(np.isin(self._readings, levels), 0, np.diff(self._edges)).argmax()
+        longest = np.where(np.isin(self._readings, levels), 0, self.runs).argmax()
         return Stretch(*self._edges[longest : longest + 2].tolist())
 
     def flatness(self, cycle_is_noisy: bool) -> float:
@@ -139,7 +146,9 @@ def check_signals(
 ) -> Checked:
     """Check (channels, samples). Each finding names its channel and time."""
     checked = Checked(cycle.astype(float), [], [])
-    is_noisy = any(Signal(values, each.span).is_noisy for values, each in zip(cycle, usual, strict=False))
+    is_noisy = cache(
+        lambda: any(Signal(values, each.span).is_noisy for values, each in zip(cycle, usual, strict=False))
+    )
     for values, each, channel in zip(checked.signals, usual, channels, strict=False):
         for is_harmless, finding in _Inspection(values, each, channel, rate).findings(is_noisy):
             (checked.notes if is_harmless else checked.problems).append(f"{channel.name} {finding}.")
@@ -153,10 +162,12 @@ class _Inspection:
     channel: Channel
     rate: float | None
 
-    def findings(self, cycle_is_noisy: bool) -> Iterator[tuple[bool, str]]:
+    def findings(self, cycle_is_noisy: Callable[[], bool]) -> Iterator[tuple[bool, str]]:
         """Each finding, after whether it is harmless."""
-        yield from self._mend_spikes()
         usual, signal = self.usual, Signal(self.values, self.usual.span)
+        for finding in self._mend_spikes(signal):
+            signal = Signal(self.values, usual.span)
+            yield finding
         for sample in np.flatnonzero((self.values < usual.lowest) | (self.values > usual.highest))[:1]:
             yield False, f"reads {self._value(sample)} at {self._time(sample)}, far outside all that the model learned"
         for sign, harmless, is_usual in zip((-1, 1), (-usual.floor, usual.ceiling), usual.saturates, strict=True):
@@ -169,7 +180,8 @@ class _Inspection:
                     level >= harmless,
                     f"saturates at {self._value(first)}, first at {self._time(first)}, {EFFECT[level >= harmless]}",
                 )
-        if signal.flatness(cycle_is_noisy) > usual.flatness:
+        # No run lasts for more turns than samples, and that is far quicker to count.
+        if signal.runs.max() > usual.flatness and signal.flatness(cycle_is_noisy()) > usual.flatness:
             start, stop = signal.longest_flat()
             yield False, f"is flat at {self._value(start)} from {self._time(start)} to {self._time(stop - 1)}"
         if (bandwidth := signal.bandwidth()) < max(usual.bandwidth, NOTED_BANDWIDTH * usual.typical_bandwidth):
@@ -181,9 +193,9 @@ class _Inspection:
                 f"was filtered or logged slowly, with its detail near {detail} {stretch}, {EFFECT[is_enough]}",
             )
 
-    def _mend_spikes(self) -> Iterator[tuple[bool, str]]:
+    def _mend_spikes(self, signal: Signal) -> Iterator[tuple[bool, str]]:
         bad = np.zeros(len(self.values), bool)
-        for (start, stop), height in Signal(self.values, self.usual.span).spikes():
+        for (start, stop), height in signal.spikes():
             bad[start:stop] |= height > self.usual.spike
         if not bad.any():
             return

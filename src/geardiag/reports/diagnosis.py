@@ -72,6 +72,10 @@ class DiagnosisPage:
                 row.urgency = max(row.urgency, target.to_wear(value) - target.to_wear(target.limit))
         worded = [differences.in_words(self.model, each) for each in self._differences(outcome)[:MOST_WORDED]]
         problems = self.model.check_signals(outcome.read.signals).problems if result["unfamiliar"] else []
+        if not (worded or problems or result["differences"] or row.status in CALM):
+            worded = [
+                f"No signal stays clear of the {manifest.band_cycles} cycles' band, so the signs are in its finer detail."
+            ]
         sentences = list(dict.fromkeys([*problems, *worded, *result["notes"]]))
         leading = max(1, min(2, len(problems) + len(worded)))
         row.facts, row.details = [*row.facts, *sentences[:leading]], sentences[leading:]

@@ -11,6 +11,7 @@ from geardiag.reports.answers import amount
 SMOOTHING = 1 / 200  # Of a cycle
 BRIDGED = 1 / 50  # Of a cycle. A shorter return to the band ends no difference.
 LEAST_DISTANCE = 0.02  # From the band, as a share of the channel's healthy readings' range
+FARTHEST = 0.5  # More counts no more, or a channel that hardly moves would outweigh all others.
 LEAST_AREA = 3e-4  # That share, times the share of the cycle for which it lasts
 NOTABLE = 0.02  # Of the largest area
 MOST_MARKED = 8
@@ -45,7 +46,8 @@ def differences(model: Model, signals: np.ndarray) -> list[Difference]:
                 at = stretch.start + np.flatnonzero(outside[stretch])
                 typical = at[np.argsort(distance[at])[int(0.6 * len(at))]]
                 readings = float(values[typical]), float(middle[typical])
-                found.append(Difference(channel, stretch.start, stretch.stop, *readings, distance[at].sum() / samples))
+                area = distance[at].clip(max=FARTHEST).sum() / samples
+                found.append(Difference(channel, stretch.start, stretch.stop, *readings, area))
     found.sort(key=lambda each: -each.area)
     found = [each for each in found if each.area > max(LEAST_AREA, NOTABLE * found[0].area)]
     leading = {each.channel: each for each in reversed(found)}
