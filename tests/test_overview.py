@@ -66,9 +66,7 @@ def test_a_class_is_told_with_its_missed_faults_false_alarms_and_confusions():
 def test_a_number_is_told_with_its_sizes_and_its_worst_miss():
     model = of_gaps(estimates=[18, 10, 15, 15, 3], truths=[18, 10, 9.5, 7, 3])
     assert "gap is off by 2.7 um on average, over true values of 3 to 18 um." in model.quality()
-    assert list(model.misses()) == [
-        "It misses some gap past the limit: 2 of 3 were called ok, the worst at 7 um against a limit of 10."
-    ]
+    assert list(model.misses()) == ["It called gap ok in 2 of 3 cycles past the limit of 10, at worst at 7 um."]
 
 
 def test_a_size_at_the_limit_is_drawn_on_its_healthy_side():

@@ -115,7 +115,7 @@ def test_curves(page, links, full):
     page.goto(links["Training curves"])
     chart = page.locator(".js-plotly-plot").first
     expect(lines_of(chart)).to_have_count(len(full.scores["models"]) - 2)
-    expect(page.get_by_text("noise/accuracy")).to_have_count(0)
+    expect(page.get_by_text(re.compile("^noise"))).to_have_count(0)  # Neither a chart nor a section
 
 
 def test_noise(page, links, full):

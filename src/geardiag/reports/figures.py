@@ -172,6 +172,7 @@ def training_curves(histories: Mapping[str, Sequence[Mapping[str, float]]]) -> F
             panel.plot(range(1, len(losses) + 1), losses, label=name if history else "", **_line_style(rank))
         panel.set(xlabel="epoch", ylabel=f"loss on the {cycles} cycles", yscale="log")
         panel.locator_params("x", integer=True)
+        panel.locator_params("y", subs=(1, 2, 5))
         label_plainly(panel.yaxis)
     shared_legend(figure, axes[0], columns=6)
     return figure

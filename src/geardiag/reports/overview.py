@@ -231,11 +231,10 @@ class Overview:
         for target in sorted(missed, key=lambda t: -float(missed[t]))[: 1 if self.manifest.regime else None]:
             worst = self.scores.sizes[target.name].worst_missed
             assert worst is not None
-            lead = f"Of the faults that it sizes, it most often misses {self.term(target.name)}"
+            lead = f"Of the faults that it knows, it most often misses {self.term(target.name)}: it called that"
             yield (
-                f"{lead if self.manifest.regime else f'It misses some {target.name} past the limit'}: "
-                f"{counted(missed[target])} were called ok, the worst at {in_unit(worst, target.unit, digits=4)} "
-                f"against a limit of {target.limit:g}."
+                f"{lead if self.manifest.regime else f'It called {target.name}'} ok in {counted(missed[target])} "
+                f"cycles past the limit of {target.limit:g}, at worst at {in_unit(worst, target.unit, digits=4)}."
             )
         for target in self.numbers:
             if target.hides_others_beyond is not None:

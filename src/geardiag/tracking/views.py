@@ -24,7 +24,7 @@ TERMS = {
     "status/undetermined": "The share of cycles with a size too near its limit to call.",
     "status/unfamiliar": "The share of cycles that were unlike those that the model learned from.",
     "further/accuracy": "The share of cycles with every answer right, among simulated ones that were held out.",
-    "test/accuracy": "The same among the test cycles. Neither kind takes part in training or choosing a model.",
+    "test/accuracy": "The share of cycles with every answer right, among those that were set aside for scoring.",
 }
 
 
@@ -62,7 +62,7 @@ def save_views(store: Store, experiment_id: str, deciding: str, metrics: Sequenc
     models = _table("model", deciding, columns)
     states = {
         "leaderboard": models,
-        "curves": models | _charts([_line(name) for name in curves]),
+        "curves": models | _charts([_line(name) for name in curves]) | {"chartsSearchFilter": "^(train|val)/"},
         "noise": models | _charts([_line("noise/accuracy") | against_noise]),
         "search": _table("trial", "best/val/loss", trials) | _charts([parallel | {"showAllRuns": True}]),
     }
