@@ -99,7 +99,7 @@ def screws(data: Path, scratch: Path) -> Iterator[str]:
         pd.DataFrame(signals[row.Index].T).add_prefix("channel").to_csv(scratch / row.file, index=False)
     Project(scratch).run("geardiag", "init", "project", "--healthy", "new")
     (project := Project(scratch / "project")).run("dvc", "repro")
-    project.run("geardiag", "export", scratch / "model", "--model", "latest")
+    project.run("geardiag", "export", scratch / "model", "--version", "latest")
     model, unseen, rows = geardiag.load_model(scratch / "model"), sheet[sheet["test"]].drop(columns="samples"), []
     for uses in SCREW_USES:
         unseen[unseen["cycle_count"] <= uses].to_csv(scratch / "sheet.csv", index=False)

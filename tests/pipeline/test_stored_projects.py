@@ -5,9 +5,11 @@ import subprocess
 from pathlib import Path
 
 import optuna
+import pandas as pd
 import pytest
 from optuna.storages.journal import JournalFileBackend
 
+import geardiag
 from geardiag.cycles.table import read_table
 
 from projects import Project
@@ -62,6 +64,13 @@ def test_its_table_versions_and_answers_are_whole(stored):
         ["2", "challenger", "ResidualNet"],
     ]
     assert_answers_as_stored(stored)
+
+
+def test_its_model_finds_a_cycle_in_a_log(stored):
+    cycle = pd.read_csv(min((stored.folder.parent / "new").iterdir())).iloc[:, 1:]
+    log = pd.concat([cycle.iloc[[0] * 500], cycle, cycle.iloc[[-1] * 500]])
+    (start,) = geardiag.load_model(stored.folder.parent / "exported-1").diagnose(log)["start"]
+    assert start == pytest.approx(5, abs=0.1)
 
 
 def test_its_pipeline_goes_on_and_the_gate_reads_its_champion(stored):

@@ -7,9 +7,11 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from projects import Project, free_port
 
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 PASSWORD = "not-for-logs-4711"
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"  # The only servers are those started here.
@@ -104,3 +106,24 @@ def team(postgres, mlflow_server, s3):
         "AWS_ACCESS_KEY_ID": "team",
         "AWS_SECRET_ACCESS_KEY": PASSWORD,
     }
+
+
+@pytest.fixture
+def page(request):
+    outside = []
+
+    def only_loopback(route):
+        if route.request.url.startswith(("http://127.0.0.1:", "file:")):
+            route.continue_()
+        else:
+            outside.append(route.request.url)
+            route.abort()
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        page = browser.new_page(viewport={"width": 1280, "height": 800})
+        page.route("**/*", only_loopback)
+        yield page
+        if folder := os.environ.get("GEARDIAG_SCREENSHOTS"):
+            page.screenshot(path=Path(folder) / f"{request.node.name}.png")
+    assert not outside

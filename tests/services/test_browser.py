@@ -3,19 +3,15 @@
 Set GEARDIAG_SCREENSHOTS to a folder to keep a picture of each page.
 """
 
-import os
 import re
-import shutil
-from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from projects import free_port, wait_until
 
 pytestmark = [pytest.mark.services, pytest.mark.xdist_group("browser")]
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 expect.set_options(timeout=60_000)
 
@@ -26,27 +22,6 @@ def links(full):
     with full.serving("geardiag", "ui", "--port", port, health=f"http://127.0.0.1:{port}/health"):
         wait_until(lambda: "Ctrl-C" in full.log.read_text())
         yield dict(re.findall(r"^(\S.*?) +(http://\S+)$", full.log.read_text(), re.MULTILINE))
-
-
-@pytest.fixture
-def page(request):
-    outside = []
-
-    def only_loopback(route):
-        if route.request.url.startswith(("http://127.0.0.1:", "file:")):
-            route.continue_()
-        else:
-            outside.append(route.request.url)
-            route.abort()
-
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        page = browser.new_page(viewport={"width": 1280, "height": 800})
-        page.route("**/*", only_loopback)
-        yield page
-        if folder := os.environ.get("GEARDIAG_SCREENSHOTS"):
-            page.screenshot(path=Path(folder) / f"{request.node.name}.png")
-    assert not outside
 
 
 @pytest.fixture(scope="module")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from geardiag.inference.answers import Answers, NumberAnswers, in_order
+from geardiag.inference.manifest import Shortfalls
 from geardiag.inference.task import COVERAGE, Target, output_slices
 from geardiag.models.temperature import fit_temperature
 
@@ -22,7 +23,7 @@ def calibrate(outputs: np.ndarray, labels: np.ndarray, targets: Sequence[Target]
     }
 
 
-def shortfalls(answers: Sequence[Answers], labels: np.ndarray) -> dict[str, list[list[float]]]:
+def shortfalls(answers: Sequence[Answers], labels: np.ndarray) -> Shortfalls:
     """For each number: typical estimates, and by how much the truth exceeds each, all in wear.
 
     A model takes a faint sign of wear for a healthy part. Followed over time, such a part would seem to wear late and

@@ -10,7 +10,6 @@ import numpy as np
 from geardiag.cycles.folds import k_folds, leave_out_folds
 from geardiag.cycles.splits import Splits
 from geardiag.errors import InputError
-from geardiag.evaluation.calibration import shortfalls
 from geardiag.evaluation.cross_validation import cross_validate
 from geardiag.evaluation.own_gear import GearRecordings
 from geardiag.evaluation.package import Packager
@@ -18,7 +17,6 @@ from geardiag.evaluation.results import ModelScores, Results
 from geardiag.evaluation.scores import SetScores
 from geardiag.evaluation.scoring import Scorer, ScoringSets
 from geardiag.evaluation.selection import Entrant, choose_best
-from geardiag.inference.answers import decode
 from geardiag.inference.manifest import Manifest
 from geardiag.inference.model import Model
 from geardiag.models import kind_of
@@ -81,15 +79,9 @@ class _Contest:
         """Calibrate, score and package one model."""
         name, kind = candidate.name, kind_of(candidate.record.recipe, self.params.train)
         predict = kind.predictor(fitted, scorer.data)
-        calibration = scorer.calibrate(predict, fitted.out_of_fold)
+        calibration, shortfalls = scorer.calibrate(predict, fitted.out_of_fold)
         self.scores[name] = scores = scorer.score(predict, calibration, fitted.out_of_fold)
-        examples = scorer.sets.calibration and scorer.data.frame(scorer.sets.calibration)
-        curves = (
-            shortfalls(decode(predict(examples.signals), scorer.data.targets, calibration), examples.labels)
-            if examples
-            else {}
-        )
-        packager.write(kind.recipe.architecture, fitted.graph, calibration, curves, self.packages / name)
+        packager.write(kind.recipe.architecture, fitted.graph, calibration, shortfalls, self.packages / name)
         if fitted.out_of_fold is not None and scores.out_of_fold:
             self.entrants[name] = Entrant(
                 kind, scorer.losses(fitted.out_of_fold, calibration), scores.out_of_fold.errors

@@ -10,7 +10,7 @@ import numpy as np
 from geardiag.cycles.splits import Splits
 from geardiag.evaluation.scoring import Scorer
 from geardiag.files import write_text
-from geardiag.inference.manifest import GRAPH, HEALTHY_BAND, LEARNED_FROM, NOVELTY, SHAPES, SPLITS, Manifest
+from geardiag.inference.manifest import GRAPH, HEALTHY_BAND, LEARNED_FROM, NOVELTY, SHAPES, SPLITS, Manifest, Shortfalls
 from geardiag.inference.shapes import Shapes
 from geardiag.models.data import TrainingData
 
@@ -33,7 +33,7 @@ class Packager:
         architecture: str,
         graph: bytes,
         calibration: dict[str, float],
-        shortfalls: dict[str, list[list[float]]],
+        shortfalls: Shortfalls,
         folder: Path,
     ) -> None:
         data, table = self.scorer.data, self.scorer.data.table

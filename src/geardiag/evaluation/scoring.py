@@ -9,7 +9,7 @@ import numpy as np
 
 from geardiag.cycles.splits import Splits
 from geardiag.cycles.table import CycleTable, read_table
-from geardiag.evaluation.calibration import calibrate
+from geardiag.evaluation.calibration import calibrate, shortfalls
 from geardiag.evaluation.departures import Firmness, fit_departures
 from geardiag.evaluation.novelty import fit_novelty
 from geardiag.evaluation.own_gear import GearRecordings
@@ -27,6 +27,7 @@ from geardiag.evaluation.scores import (
 from geardiag.evaluation.signals import learn_usual
 from geardiag.inference.answers import Answers, ClassAnswers, decode
 from geardiag.inference.departures import Departures
+from geardiag.inference.manifest import Shortfalls
 from geardiag.inference.novelty import Detector
 from geardiag.inference.signals import Usual, check_signals
 from geardiag.models.data import Examples, TrainingData, encode_labels
@@ -85,11 +86,18 @@ class Scorer:
         usual = learn_usual(self.familiar, lenient=not self.data.table.regime)
         return self.sets.gear.allowing(usual, self.data) if self.sets.gear else usual
 
-    def calibrate(self, predict: Predictor, out_of_fold: np.ndarray | None = None) -> dict[str, float]:
-        """On a model's outputs out of fold if it has them, as it has then learned from the validation cycles."""
+    def calibrate(
+        self, predict: Predictor, out_of_fold: np.ndarray | None = None
+    ) -> tuple[dict[str, float], Shortfalls]:
+        """A model's calibration, and on simulated cycles its shortfalls.
+
+        Its outputs out of fold serve if it has them, as it has then learned from the validation cycles.
+        """
+        targets, labels = self.data.targets, self._calibration.labels
         if out_of_fold is not None:
-            return calibrate(out_of_fold, self._familiar_labels, self.data.targets)
-        return calibrate(predict(self._calibration.signals), self._calibration.labels, self.data.targets)
+            return calibrate(out_of_fold, self._familiar_labels, targets), {}
+        calibration = calibrate(outputs := predict(self._calibration.signals), labels, targets)
+        return calibration, shortfalls(decode(outputs, targets, calibration), labels) if self.sets.calibration else {}
 
     def losses(self, out_of_fold: np.ndarray, calibration: dict[str, float]) -> np.ndarray:
         """The loss of each cycle outside the test split."""

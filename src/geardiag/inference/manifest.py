@@ -21,6 +21,8 @@ LEARNED_FROM = "learned_from.txt"
 SPLITS = "splits.json"
 PACKAGE_FILES = (MANIFEST, GRAPH, NOVELTY, HEALTHY_BAND, SHAPES, LEARNED_FROM, SPLITS)
 
+Shortfalls = dict[str, list[list[float]]]  # By number: typical estimates, and how far the truth exceeds each
+
 
 class RefusedError(ValueError):
     """A cycle that cannot be judged, or a model that cannot be read. The message gives the cause."""
@@ -42,7 +44,7 @@ class Manifest:
     phases: dict[str, float] = field(
         default_factory=dict
     )  # Of a gear's cycle, in words: the second at which each starts
-    shortfalls: dict[str, list[list[float]]] = field(default_factory=dict)  # What trends add to a number's estimates
+    shortfalls: Shortfalls = field(default_factory=dict)  # What trends add to a number's estimates
     format: int = FORMAT_VERSION
 
     @property

@@ -7,6 +7,7 @@ from typing import Any
 from geardiag.inference.manifest import Manifest
 from geardiag.inference.task import Target
 from geardiag.plant.quantities import WHAT_TO_INSPECT
+from geardiag.reports.wording import in_prose, in_unit
 
 Answer = Mapping[str, Any]
 
@@ -36,12 +37,12 @@ def finding(result: Answer, manifest: Manifest) -> str:
     blamed += [WHAT_TO_INSPECT[value] for value in classes.values() if manifest.regime and value in WHAT_TO_INSPECT]
     sentences = [f"Its {target.name} is {value}." for target, value in classes.items()]
     if blamed:
-        sentences.append(f"Inspect {joined(blamed)}.")
+        sentences.append(f"Inspect {in_prose(blamed)}.")
     if late:
         cause = "" if blamed else f", and no part is clearly past its limit. Look for {late[0].advice}"
         sentences.append(f"The gear is late{cause}.")
     if doubtful:
-        sentences.append(f"This cycle cannot settle {joined([target.name for target in doubtful])}.")
+        sentences.append(f"This cycle cannot settle {in_prose([target.name for target in doubtful])}.")
     return " ".join(sentences)
 
 
@@ -53,29 +54,22 @@ def with_verdict(verdict: str, result: Answer, targets: Sequence[Target]) -> lis
 
 
 def against_limit(target: Target, value: float) -> str:
-    """Such as `actuator_leak is 0.02 L/min/bar, 0.01 over its limit of 0.01`."""
+    """Such as `actuator_leak is 0.02 L/min/bar, 0.01 past its limit of 0.01`."""
     assert target.limit is not None
-    gap, side = abs(value - target.limit), "over" if value > target.limit else "under"
-    return f"{target.name} is {amount(value, target.unit)}, {amount(gap, None, 2)} {side} its limit of {target.limit:g}"
-
-
-def amount(value: float, unit: str | None, digits: int = 3) -> str:
-    """To that many significant digits, and never with an exponent for a large value."""
-    return f"{float(f'{value:.{digits}g}'):g} {unit or ''}".strip()
+    gap, side = abs(value - target.limit), "past" if target.to_wear(value) > target.to_wear(target.limit) else "within"
+    return (
+        f"{target.name} is {in_unit(value, target.unit)}, {in_unit(gap, None, 2)} {side} its limit of {target.limit:g}"
+    )
 
 
 def interval_in_words(low: float, high: float) -> str:
     """With enough digits to tell the ends apart."""
     needed = math.log10(max(abs(low), abs(high)) / (high - low)) + 2 if high > low else 3
-    return " to ".join(amount(end, None, int(min(max(needed, 3), 5))) for end in (low, high))
-
-
-def joined(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    return " to ".join(in_unit(end, None, int(min(max(needed, 3), 5))) for end in (low, high))
 
 
 def _answer(answer: Answer) -> str:
     if "probability" in answer:
         return f"{answer['value']} ({min(answer['probability'], 0.999):.1%})"
-    estimate = f"{amount(answer['value'], answer['unit'])} ({interval_in_words(*answer['interval'])})"
+    estimate = f"{in_unit(answer['value'], answer['unit'])} ({interval_in_words(*answer['interval'])})"
     return f"{answer['verdict']}, {estimate}, limit {answer['limit']:g}" if "verdict" in answer else estimate

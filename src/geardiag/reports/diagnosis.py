@@ -67,15 +67,14 @@ class DiagnosisPage:
         else:
             numbers = with_verdict(row.status, result, manifest.targets) if row.status not in CALM else []
             for target in sorted(numbers, key=lambda each: each.name not in manifest.parts):
-                value = result["targets"][target.name]["value"]
-                row.facts.append(f"{against_limit(target, value)}.")
+                value, interval = (result["targets"][target.name][key] for key in ("value", "interval"))
+                doubt = f", but may be anything from {interval_in_words(*interval)}" * (row.status == "undetermined")
+                row.facts.append(f"{against_limit(target, value)}{doubt}.")
                 row.urgency = max(row.urgency, target.to_wear(value) - target.to_wear(target.limit))
         worded = [differences.in_words(self.model, each) for each in self._differences(outcome)[:MOST_WORDED]]
         problems = self.model.check_signals(outcome.read.signals).problems if result["unfamiliar"] else []
         if not (worded or problems or result["differences"] or row.status in CALM):
-            worded = [
-                f"No signal stays clear of the {manifest.band_cycles} cycles' band, so the signs are in its finer detail."
-            ]
+            worded = [f"No signal stays clear of the {manifest.band_cycles} cycles' band: the signs are finer."]
         sentences = list(dict.fromkeys([*problems, *worded, *result["notes"]]))
         leading = max(1, min(2, len(problems) + len(worded)))
         row.facts, row.details = [*row.facts, *sentences[:leading]], sentences[leading:]

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import binary_closing, find_objects, label, uniform_filter1d
 
 from geardiag.inference.model import Model
-from geardiag.reports.answers import amount
+from geardiag.reports.wording import in_unit
 
 SMOOTHING = 1 / 200  # Of a cycle
 BRIDGED = 1 / 50  # Of a cycle. A shorter return to the band ends no difference.
@@ -71,8 +71,8 @@ def in_words(model: Model, difference: Difference) -> str:
     reading, healthy = (
         round(v, 1 - int(np.floor(np.log10(abs(gap))))) for v in (difference.reading, difference.healthy)
     )
-    size, side = amount(abs(reading - healthy), None), "above" if gap > 0 else "below"
+    size, side = in_unit(abs(reading - healthy), None), "above" if gap > 0 else "below"
     return (
-        f"{when[0].upper()}{when[1:]}, {channel.name} is about {amount(reading + 0, channel.unit, 6)}, "
-        f"{size} {side} the {manifest.band_cycles} {amount(healthy + 0, None, 6)}."
+        f"{when[0].upper()}{when[1:]}, {channel.name} is about {in_unit(reading + 0, channel.unit, 6)}, "
+        f"{size} {side} the {manifest.band_cycles} {in_unit(healthy + 0, None, 6)}."
     )

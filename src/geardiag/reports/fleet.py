@@ -16,7 +16,7 @@ from geardiag.files import write_text
 from geardiag.fleet.trends import Trend
 from geardiag.readers.batch import BadFile, SkippedFile
 from geardiag.reports import forecasts
-from geardiag.reports.answers import amount, interval_in_words
+from geardiag.reports.answers import interval_in_words
 from geardiag.reports.figures import grid
 from geardiag.reports.page import as_png, render_page
 
@@ -37,7 +37,6 @@ def write_fleet_page(
         "counts": Counter(trends[0].status for trends in units),
         "pictures": [as_png(_draw(trends[:MOST_SIZES])) for trends in units[:MOST_DRAWN]],
         "words": forecasts,
-        "amount": amount,
         "interval": interval_in_words,
     }
     write_text(path, render_page("fleet.html", **values))

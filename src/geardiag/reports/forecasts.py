@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from geardiag.fleet.trends import ANOMALY_SCORE, FEWEST_CYCLES, NEED_ATTENTION, Trend
-from geardiag.reports.answers import against_limit, amount, joined
+from geardiag.reports.answers import against_limit
+from geardiag.reports.wording import in_prose, in_unit
 
 
 def unit_as_text(trends: Sequence[Trend]) -> str:
@@ -29,7 +30,7 @@ def advice(trends: Sequence[Trend]) -> str:
     # A part that wears is why the gear is slow.
     blamed = [target for target in alike if target.name in first.manifest.parts] or alike
     verb = {"past_limit": "Inspect", "warning": "Plan to inspect", "wearing": "Watch"}[first.status]
-    return f"{verb} {joined([target.advice or target.name for target in blamed])}."
+    return f"{verb} {in_prose([target.advice or target.name for target in blamed])}."
 
 
 def facts(trends: Sequence[Trend]) -> list[str]:
@@ -47,7 +48,7 @@ def outlook(trend: Trend) -> str:
     assert trend.wear
     target, left = trend.target, trend.cycles_to_limit
     value = target.from_wear(trend.wear[1])
-    today = f"{target.name} is {amount(value, target.unit)}"
+    today = f"{target.name} is {in_unit(value, target.unit)}"
     if not left:
         return f"{today}, and is getting worse." if trend.is_wearing else f"{today}, but its last cycle shows a fault."
     if trend.wear[1] >= target.to_wear(target.limit):

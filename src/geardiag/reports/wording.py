@@ -4,8 +4,10 @@ import html
 import math
 import re
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
-from geardiag.evaluation.scores import Share
+if TYPE_CHECKING:  # `diagnose` uses this module, and has no time to import the scores.
+    from geardiag.evaluation.scores import Share
 
 SET_NAMES = {
     "validation": "Validation",
@@ -17,24 +19,24 @@ SET_NAMES = {
 }
 
 
-def with_interval(share: Share | None) -> str:
+def with_interval(share: "Share | None") -> str:
     """As in `98.0% (49 of 50; 89.5 to 99.6)`."""
     if share is None or not share.count:
         return "no cycles" if share else ""
     return f"{percent(share)} ({counted(share)}; {interval(share)})"
 
 
-def percent(share: Share) -> str:
+def percent(share: "Share") -> str:
     """To one decimal place, but never 0% or 100% unless it is."""
     value = float(share)
     return f"{min(max(value, 0.001), 0.999) if 0 < value < 1 else value:.1%}"
 
 
-def counted(share: Share) -> str:
+def counted(share: "Share") -> str:
     return f"{share.hits:,} of {share.count:,}"
 
 
-def interval(share: Share) -> str:
+def interval(share: "Share") -> str:
     return " to ".join(f"{100 * end:.1f}" for end in share.interval)
 
 
