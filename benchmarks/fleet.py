@@ -6,6 +6,7 @@ With --screws FOLDER (see public_sets.py) it follows real threads by a healthy-o
 
 import argparse
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -27,7 +28,7 @@ LIVES = (60, 200)  # Cycles
 STEADY_CYCLES = 200
 NOTICE = 10  # Cycles
 WARNED = {"past_limit", "warning"}
-SCREW_USES = (8, 12, 25)
+SCREW_USES = (1, 2, 3, 6, 12, 25)
 
 
 def diagnosed(unit: WearingUnit, model: Model) -> list[Entry]:
@@ -92,7 +93,7 @@ def screws(data: Path, scratch: Path) -> Iterator[str]:
     """Learn from the first use of each thread of the training housings, and follow the threads of the others."""
     with np.load(next(data.rglob("screw_life.npz"))) as file:
         signals, sheet = file["X"], pd.DataFrame({name: file[name] for name in ("unit", "group", "date", "test")})
-        sheet = sheet.assign(cycle_count=file["cycle"], samples=file["length"])
+        sheet = sheet.assign(cycle_count=file["cycle"])
     sheet["file"] = [f"{'test' if row.test else f'new/{row.group}'}/{row.Index}.csv" for row in sheet.itertuples()]
     for row in sheet[sheet["test"] | (sheet["cycle_count"] == 1)].itertuples():
         (scratch / row.file).parent.mkdir(parents=True, exist_ok=True)
@@ -100,21 +101,23 @@ def screws(data: Path, scratch: Path) -> Iterator[str]:
     Project(scratch).run("geardiag", "init", "project", "--healthy", "new")
     (project := Project(scratch / "project")).run("dvc", "repro")
     project.run("geardiag", "export", scratch / "model", "--version", "latest")
-    model, unseen, rows = geardiag.load_model(scratch / "model"), sheet[sheet["test"]].drop(columns="samples"), []
-    for uses in SCREW_USES:
-        unseen[unseen["cycle_count"] <= uses].to_csv(scratch / "sheet.csv", index=False)
-        trends = model.trend(scratch / "sheet.csv")
-        counts = [(trends["status"] == status).sum() for status in ("past_limit", "warning", "wearing", "steady")]
-        rows.append([uses, f"{trends['value'].median():.2f}", *counts])
-    yield markdown_table(["After uses", "Median anomaly score", "Past limit", "Warning", "Wearing", "Steady"], rows)
-    cycles = model.diagnose(scratch / "sheet.csv").astype({"cycle_count": int})
-    ranks = [spearmanr(own["cycle_count"], own["anomaly_score"])[0] for _, own in cycles.groupby("unit")]
-    by_use = cycles.groupby("cycle_count")["anomaly_score"].median()
-    medians = ", ".join(f"{by_use[use]:.2f} at {use}" for use in (1, 2, 3, 6, 12, 25))
+    sheet[sheet["test"]].to_csv(scratch / "sheet.csv", index=False)
+    threads = [trend for (trend,) in geardiag.load_model(scratch / "model").follow(scratch / "sheet.csv", print)]
+    lines = pd.DataFrame(
+        replace(each, history=History(each.history.unit, each.history.entries[:use])).to_json()
+        | {"use": use, "score": entry.answer["anomaly_score"]}
+        for each in threads
+        for use, entry in enumerate(each.history.entries, start=1)
+    )
+    rows = [
+        [use, *(f"{x:.2f}" for x in own[["score", "value"]].median()), (own["cycles_to_limit"] == 0).sum()]
+        for use, own in lines[lines["use"].isin(SCREW_USES)].groupby("use")
+    ]
+    yield markdown_table(["Use", "Median anomaly score", "Median of its trend", "Threads past the limit"], rows)
+    ranks = np.array([spearmanr(own[["use", "score", "value"]])[0][0, 1:] for _, own in lines.groupby("unit")])
     yield (
-        f"Over {len(ranks)} threads of {unseen['group'].nunique()} unseen housings, the score's rank correlation with "
-        f"use has a median of {np.median(ranks):.2f}, and is positive for {sum(rank > 0 for rank in ranks)}. Its "
-        f"median by use is {medians}."
+        f"Over {len(threads)} threads, the median rank correlation with use is {np.median(ranks[:, 0]):.2f} for the "
+        f"score and {np.median(ranks[:, 1]):.2f} for its trend. The trend's is positive for {sum(ranks[:, 1] > 0)}."
     )
 
 

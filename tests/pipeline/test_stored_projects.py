@@ -67,9 +67,11 @@ def test_its_table_versions_and_answers_are_whole(stored):
 
 
 def test_its_model_finds_a_cycle_in_a_log(stored):
-    cycle = pd.read_csv(min((stored.folder.parent / "new").iterdir())).iloc[:, 1:]
+    model = geardiag.load_model(stored.folder.parent / "exported-1")
+    signals = next(model.outcomes([stored.folder.parent / "new/0.csv"])).read.signals
+    cycle = pd.DataFrame(signals.T, columns=[channel.label for channel in model.model.manifest.channels])
     log = pd.concat([cycle.iloc[[0] * 500], cycle, cycle.iloc[[-1] * 500]])
-    (start,) = geardiag.load_model(stored.folder.parent / "exported-1").diagnose(log)["start"]
+    (start,) = model.diagnose(log)["start"]
     assert start == pytest.approx(5, abs=0.1)
 
 

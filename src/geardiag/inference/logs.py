@@ -13,7 +13,7 @@ from .shapes import Shapes, in_blocks
 from .window import Window
 
 LEAST_MATCH, CLOSE_MATCH = 0.5, 0.85  # Of the typical one
-LEAST_TYPICAL_MATCH = 0.3  # Below it, cycles have no shape to look for.
+LEAST_TYPICAL_MATCH = 0.5  # Below it, cycles have no shape to look for.
 TRIES_A_BLOCK = 4
 WINDOWS_AT_ONCE = 4096
 REACH = 1 / 12  # Of a cycle: how far its start may lie from where its outline matches best
@@ -105,11 +105,12 @@ class _Search:
         return Piece(int(starts[start]) - self._margin, int(stops[start, outline]) - self._margin, True)
 
     def whole(self, found: Iterable[Piece]) -> list[Piece]:
-        """In order, those that are long enough when cut short by the log's ends and by the next cycle."""
-        cycles, end = [], self.log.shape[1]
+        """In order, those that the log's ends and the next cycle leave long enough. Two may overlap within reach."""
+        cycles, end, shortest = [], self.log.shape[1], self.window.shortest
         for piece in sorted(found, reverse=True):
-            start, stop = max(piece.start, 0), min(piece.stop, end)
-            if stop - start >= self.window.shortest:
+            start = max(piece.start, 0)
+            stop = min(piece.stop, max(end, start + shortest), end + self._reach, self.log.shape[1])
+            if stop - start >= shortest:
                 cycles.append(Piece(start, stop, True))
                 end = start
         return cycles[::-1]
