@@ -25,6 +25,7 @@ GROUPED = {
 }
 
 Rows = slice | np.ndarray
+ALL = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,7 @@ class Column:
         return len(self.cells)
 
     def take(self, rows: Rows) -> Self:
-        return replace(self, cells=self.cells[rows], rows=self.rows[rows])
+        return self if rows is ALL else replace(self, cells=self.cells[rows], rows=self.rows[rows])
 
     @property
     def is_text(self) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from geardiag.errors import InputError
 from geardiag.inference.task import Channel
 from geardiag.readers import limits
-from geardiag.readers.column import Column, Rows, Table, find_column, is_number, runs, spread
+from geardiag.readers.column import ALL, Column, Rows, Table, find_column, is_number, runs, spread
 from geardiag.readers.names import CYCLE_NAMES, key, listed
 from geardiag.readers.resample import TIME_SLACK, held, own_rate, resample, sample_count
 from geardiag.readers.timing import Clocks, Timeline
@@ -56,12 +56,12 @@ class Recording:
     clocks: Clocks
     reading: Reading
     cycle: str | None = None  # Its id in a long table, or its number in a log
-    rows: Rows = field(default_factory=lambda: slice(None))
+    rows: Rows = field(default_factory=lambda: ALL)
     length: int | None = None  # Of the columns that `rows` count in, where the table has slower or faster ones too
 
     def part(self, column: Column) -> Column:
         """A column of the table, cut to this recording."""
-        return column.take(self._rows(len(column))) if self.cycle else column
+        return column.take(self._rows(len(column)))
 
     def why_no_signal(self, whole: Column) -> str | None:
         if whole in self.clocks.columns:
@@ -139,7 +139,7 @@ class Recording:
         clocks, timed = self.clocks.of(wholes), dict[int, tuple[Timeline, Column]]()
         for clock in dict.fromkeys(clocks):
             columns = {n: self.part(whole) for n, whole in enumerate(wholes) if clocks[n] is clock}
-            values, used = clock.values[self._rows(len(clock.values))], slice(None)
+            values, used = clock.values[self._rows(len(clock.values))], ALL
             shown = self.part(clock.column) if clock.column else Column.of("time", values)
             if np.isnan(values).any():  # A channel with its own time may end before the others do.
                 used = np.any([each.filled for each in (shown, *columns.values())], axis=0)

@@ -23,7 +23,7 @@ def own_rate(times: np.ndarray) -> float:
 def is_steady(times: np.ndarray, rate: float) -> bool:
     """Whether the times are 0, 1/rate, 2/rate..., give or take the digits that they were saved with."""
     error = times * rate - np.arange(len(times))
-    drift = np.ptp(np.append(error, 0))
+    drift = error.max(initial=0) - error.min(initial=0)
     return bool(drift <= TIME_SLACK or (drift < 0.9 and drift <= _last_digit(times) * rate))
 
 
@@ -69,7 +69,7 @@ def resample(times: np.ndarray, values: np.ndarray, rate: float, count: int) -> 
 
 
 def _last_of_each(times: np.ndarray) -> np.ndarray:
-    return np.append(np.diff(times) > 0, True)
+    return np.concatenate([times[1:] > times[:-1], [True]])
 
 
 def _only_lacks_samples(times: np.ndarray, rate: float, mean_rate: float) -> bool:
