@@ -47,17 +47,18 @@ class Versions:
     def project(self, version: str, name: str = "") -> Project:
         return Project(self.folder / name, self.variables[version])
 
-    def compare(self, work: str, *arguments: str, place: str = "", status: int = 0) -> Row:
-        """Run a command of geardiag's in both. `{}` in its arguments or its place stands for the version."""
-        cells, seconds = [], []
-        for version in self.variables:
+    def compare(self, work: str, *arguments: str, place: str = "", status: int = 0, repeats: int = 1) -> Row:
+        """Run a command of geardiag's in both by turns, and give the medians. `{}` stands for the version."""
+        runs = {version: [] for version in self.variables}
+        for version in [*runs] * repeats:
             command = [sys.executable, "-c", MEASURE, "geardiag", *(each.format(version) for each in arguments)]
             done = self.project(version, place.format(version)).run(*command)
-            ended, taken, gigabytes = map(float, done.stdout.split())
+            ended, *measured = map(float, done.stdout.split())
             assert ended == status, done.stderr[-2000:]
-            cells.append(f"{taken:.1f} s, {gigabytes:.2f} GB")
-            seconds.append(taken)
-        return work, *cells, f"{seconds[0] / seconds[1]:.1f}×"
+            runs[version].append(measured)
+        release, today = (np.median(each, axis=0) for each in runs.values())
+        cells = [f"{seconds:.1f} s, {gigabytes:.2f} GB" for seconds, gigabytes in (release, today)]
+        return work, *cells, f"{release[0] / today[0]:.1f}×"
 
 
 def recording(samples: int, seed: int = 0) -> pd.DataFrame:
@@ -83,7 +84,7 @@ def file_rows(versions: Versions) -> Iterator[Row]:
     versions.project("today").run("geardiag", "simulate", "--regime", "field", "-o", "cycle.csv")
     for number in range(FILES):
         shutil.copyfile(versions.folder / "cycle.csv", many / f"{number}.csv")
-    yield versions.compare(f"`diagnose`, {FILES:,} files", "diagnose", "many", "--model", model, "--json")
+    yield versions.compare(f"`diagnose`, {FILES:,} files", "diagnose", "many", "--model", model, "--json", repeats=3)
 
 
 def table_rows(versions: Versions) -> Iterator[Row]:
@@ -94,7 +95,7 @@ def table_rows(versions: Versions) -> Iterator[Row]:
     for version in versions.variables:
         shutil.rmtree(versions.folder / f"{version}-rig", ignore_errors=True)
     yield versions.compare("`init`, a long table of 200 MB", "init", "{}-rig", "--recordings", "long.csv")
-    yield versions.compare("Its stage `ingest`", "stage", "ingest", place="{}-rig")
+    yield versions.compare("Its stage `ingest`", "stage", "ingest", place="{}-rig", repeats=3)
 
 
 def limit_rows(versions: Versions) -> Iterator[Row]:

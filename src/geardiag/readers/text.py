@@ -189,13 +189,12 @@ def _by_arrow(block: bytes, separator: str, is_numeric: Sequence[bool], decimal:
     import pyarrow as pa
     from pyarrow import csv as arrow
 
-    share = len(block) // 4 if len(block) >= BLOCK_BYTES else len(block) + 1  # Of each thread
     text = pa.dictionary(pa.int32(), pa.string())
     types = {f"f{i}": pa.float64() if numeric else text for i, numeric in enumerate(is_numeric)}
     try:
         columns = arrow.read_csv(
             pa.BufferReader(block),
-            arrow.ReadOptions(use_threads=share < len(block), block_size=share, autogenerate_column_names=True),
+            arrow.ReadOptions(use_threads=False, block_size=len(block) + 1, autogenerate_column_names=True),
             arrow.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=b'"' in block),
             arrow.ConvertOptions(column_types=types, null_values=[""], decimal_point=decimal or "."),
             memory_pool=pa.system_memory_pool(),  # Quicker than PyArrow's own for many small reads
