@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import compress, islice, zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -34,11 +34,9 @@ def read_text(path: Path, reading: Reading, expected: Collection[str]) -> Table:
     """The table in a text file, in any usual encoding."""
     if (size := path.stat().st_size) > limits.MAX_FILE_VALUES:
         _check_cells(path)
-    with path.open("rb") as file, io.BytesIO() as content:
-        size = size if b"\0" in file.peek() else min(size, BLOCK_BYTES)  # UTF-16 cannot be parted by its bytes.
-        while block := file.read(size) + file.readline():
-            content.write(block if block.isascii() else _as_utf8(block))
-        text = content.getvalue()
+    with path.open("rb") as file:
+        is_whole = size < BLOCK_BYTES or b"\0" in file.peek()  # UTF-16 cannot be parted by its bytes.
+        text = _as_utf8(file.read()) if is_whole else _by_blocks(file)
     if b"\0" in text[:1000].partition(b"\n")[0]:
         raise InputError(NO_TEXT)
     return parse_text(text, reading, expected)
@@ -168,7 +166,17 @@ class Body:
         return is_blank and bool(first) and not VALUE.fullmatch(first)
 
 
+def _by_blocks(file: BinaryIO) -> bytes:
+    """A large text as UTF-8, without holding it more than once."""
+    with io.BytesIO() as text:
+        while block := file.read(BLOCK_BYTES) + file.readline():
+            text.write(_as_utf8(block))
+        return text.getvalue()
+
+
 def _as_utf8(block: bytes) -> bytes:
+    if block.isascii():
+        return block
     from bs4 import UnicodeDammit
 
     if (decoded := UnicodeDammit(block, user_encodings=ENCODINGS)).contains_replacement_characters:
