@@ -14,7 +14,7 @@ from geardiag.inference.task import Channel
 from geardiag.readers import limits
 from geardiag.readers.column import ALL, Column, Rows, Table, find_column, is_number, runs, spread
 from geardiag.readers.names import CYCLE_NAMES, key, listed
-from geardiag.readers.resample import TIME_SLACK, held, own_rate, resample, sample_count
+from geardiag.readers.resample import TIME_SLACK, held, is_steady, own_rate, resample, sample_count
 from geardiag.readers.timing import Clocks, Timeline
 from geardiag.readers.units import assumptions, convert
 from geardiag.settings.recordings import Reading
@@ -111,7 +111,7 @@ class Recording:
                 _Track(channel.name, times, convert(column.require_numbers(), unit, channel.unit, column.name))
             )
             notes += line.notes + assumptions(channel.name, unit, channel.unit)
-        found, first_row = [], float(np.nan_to_num(clock.values[0] * (clock.scale or 1), nan=main.first))
+        found, first_row = [], float(np.fmin(clock.values[0] * (clock.scale or 1), main.first))
         # A short gap is no pause between cycles, and may have cut one in two.
         lapses = {n: gap for n, gap in main.gaps.items() if np.ptp(main.times[n - 1 : n + 1]) * rate < longest / 4}
         for begin, end in pairwise([0, *main.gaps, len(main.times)]):
@@ -197,6 +197,9 @@ def _on_grid(
     tracks: Sequence[_Track], times: np.ndarray, rate: float, hold: bool
 ) -> tuple[np.ndarray, float, list[str]]:
     """The tracks at `rate` over the part of `times` that all cover, the start of that part, and notes."""
+    if all(np.array_equal(track.times, times) for track in tracks) and is_steady(times - times[0], rate):
+        limits.check_size(len(times), limits.MAX_SAMPLES, "samples")
+        return np.array([track.values for track in tracks], np.float32), times[0], []
     steady = [track for track in tracks if len(track.times) > 1 and not hold]
     shifted = [track for track in steady if abs(track.times[0] - times[0]) > 1.5 * track.step]
     short = [track for track in steady if track.times[-1] < times[-1] - 2.01 * track.step]
