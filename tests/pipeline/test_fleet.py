@@ -60,6 +60,16 @@ def test_a_logs_cycles_get_their_start_their_time_and_the_status_that_they_get_a
     assert len(text.splitlines()) == 6
 
 
+@pytest.mark.parametrize("stride", [1, 2])
+def test_a_missing_value_costs_a_log_only_the_cycle_that_it_lies_in(model, cycles, stride):
+    log, starts = make_log(PLANT, list(cycles[:3]), IDLES["as the last cycle ended"], np.random.default_rng(0))
+    log = log[::stride].reset_index(drop=True)
+    log.loc[[5, int((starts[1] + 9) * PLANT.rate / stride)], "left_pressure [bar]"] = np.nan
+    table = geardiag.load_model(model).diagnose(log)
+    assert (table["status"] == "refused").tolist() == [False, True, False]
+    assert "left_pressure is NaN" in table["notes"][1] and "no usable left_pressure in row 6" in table["notes"][0]
+
+
 def test_a_log_without_a_cycle_is_refused_with_the_cause(here, model):
     pd.read_csv(here.folder / "healthy.csv").iloc[[0] * 5000, 1:].to_csv(here.folder / "idle.csv", index=False)
     assert "nothing in it moves" in here.run("geardiag", "diagnose", "idle.csv", "--model", model, status=2).stderr

@@ -103,7 +103,7 @@ def test_a_missing_channel_shows_the_option_to_type(stroke, refusal):
 def test_a_models_settings_give_way_to_new_ones(channels):
     reading = {"rename": {"a": "b", "c": "d"}, "header": 3, "units": {"p": "psi"}}
     manifest = SimpleNamespace(channels=channels, rate=100, window=None, reading=reading)
-    settings = CycleReader.for_model(manifest, {"A": "e"}, Reading(header=1, units={"x": "mm"})).reading
+    settings = CycleReader.for_model(manifest, Reading(rename={"A": "e"}, header=1, units={"x": "mm"})).reading
     assert (settings.header, settings.units) == (1, {"p": "psi", "x": "mm"})
     assert next(iter(settings.rename.items())) == ("A", "e")
     assert settings.rename["c"] == "d"

@@ -13,6 +13,7 @@ from geardiag.inference.model import Model
 from geardiag.readers.batch import BadFile, CycleReader, Diagnosis, Outcome, SkippedFile
 from geardiag.reports.tables import Row, columns_of, flat, row_of
 from geardiag.settings.recordings import Reading
+from geardiag.settings.section import checked
 from geardiag.tracking.lookup import CHAMPION, find_model
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ def load_model(reference: Place | int = CHAMPION, **reading: Any) -> "Diagnoser"
         >>> geardiag.load_model().uri
         'models:/gear-diagnosis/1'
     """
-    return Diagnoser(*find_model(str(reference)), Reading(**reading))
+    return Diagnoser(*find_model(str(reference)), checked(Reading, **reading))
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,7 @@ class Diagnoser:
 
     @property
     def _reader(self) -> CycleReader:
-        return CycleReader.for_model(self.model.manifest, self.reading.rename, self.reading)
+        return CycleReader.for_model(self.model.manifest, self.reading)
 
     def _as_frame(self, rows: Sequence[Row]) -> "pd.DataFrame":
         import pandas as pd

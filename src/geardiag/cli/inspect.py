@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from geardiag.settings.recordings import Reading
 
 MOST_LINES = 50
-
-Settings = TypeVar("Settings")
 
 Rename = Annotated[list[str] | None, typer.Option(metavar="OLD=NEW", help="Another name for a column in the files.")]
 HeaderRow = Annotated[int | None, typer.Option(metavar="ROW", help="The row of the names; 0 for none.")]
@@ -55,21 +53,10 @@ def reading_from(
 ) -> "Reading":
     """The settings that these options stand for."""
     from geardiag.settings.recordings import Reading
+    from geardiag.settings.section import checked
 
     pairs = {"rename": parse_pairs("--rename", rename), "units": parse_pairs("--unit", unit)}
     return checked(Reading, **pairs, header=header, clock=clock, file_rate=file_rate, hold=hold, table=table)
-
-
-def checked(kind: type[Settings], **values: Any) -> Settings:
-    """Settings from options, or an InputError that says what is wrong with them."""
-    from pydantic import ValidationError
-
-    from geardiag.settings.section import describe_problems
-
-    try:
-        return kind(**values)
-    except ValidationError as error:
-        raise InputError(describe_problems(error)[0].removeprefix("the file: ")) from error
 
 
 def _show(file: Path, reading: "Reading") -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from geardiag.cli.inspect import Clock, FileRate, HeaderRow, Hold, Rename, TableName, Units, checked, reading_from
+from geardiag.cli.inspect import Clock, FileRate, HeaderRow, Hold, Rename, TableName, Units, reading_from
 from geardiag.errors import InputError
 
 
@@ -50,6 +50,7 @@ def init(
     """Make a project that `dvc repro` runs, on our simulated gear, on your own, or on any machine's recordings."""
     from geardiag.cli.survey import survey_gear, survey_healthy, survey_recordings, trigger_from
     from geardiag.settings.recordings import Number, OwnGear, Recordings
+    from geardiag.settings.section import checked
     from geardiag.template.project import create_gear_project, create_project, refuse_clashes
 
     refuse_clashes(folder, ["dvc.yaml", "params.yaml"])

@@ -5,7 +5,6 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from geardiag.cli.inspect import checked
 from geardiag.cycles.collect import sample_of
 from geardiag.cycles.layouts import FOLDER, Layout, open_layout
 from geardiag.cycles.recorded import Ingested, ingest, numeric_targets
@@ -16,6 +15,7 @@ from geardiag.progress import Progress
 from geardiag.readers.names import listed
 from geardiag.readers.sheets import Findings, Source
 from geardiag.settings.recordings import Number, OwnGear, Recordings, Trigger
+from geardiag.settings.section import checked
 
 MOST_SHIFT, SHIFT_SHARE = 1.0, 0.03  # In seconds, and of a cycle
 FEWEST_HEALTHY = 5

@@ -35,7 +35,7 @@ class ReadCycle:
     sheet_row: Mapping[str, str] = field(default_factory=dict)  # The other cells of the sheet that listed it
     notes: Sequence[str] = ()  # What was assumed or left out in reading it, as sentences
     timestamp: datetime | None = None  # Of its first sample, where the file tells
-    start: float | None = None  # Where it is part of a longer log: the seconds from the log's start
+    start: float | None = None  # Where it is part of a longer log: the seconds, or else samples, from its start
 
 
 @dataclass(frozen=True)
@@ -82,10 +82,9 @@ class CycleReader:
     window: Window | None = None  # The model's. A recording that outlasts it is a log, whose clock may pause.
 
     @classmethod
-    def for_model(cls, manifest: Manifest, rename: Mapping[str, str], reading: Reading | None = None) -> Self:
-        """The reader of a model's channels, with its settings, these further names, and any other `reading`."""
-        carried, given = manifest.reading, (reading or Reading()).carried()
-        given["rename"] = {**given.get("rename", {}), **rename}
+    def for_model(cls, manifest: Manifest, reading: Reading) -> Self:
+        """The reader of a model's channels, with its settings unless `reading` overrules them."""
+        carried, given = manifest.reading, reading.carried()
         settings = carried | given
         for name in ("rename", "units"):  # The first match counts.
             settings[name] = given.get(name, {}) | carried.get(name, {}) | given.get(name, {})
@@ -215,7 +214,9 @@ class CycleReader:
 
 
 def _title(file: str, cycle: str | None, start: float | None) -> str:
-    return f"{file}, cycle {cycle}" if cycle else file if start is None else f"{file}, at {start:.1f} s"
+    if cycle or start is None:
+        return f"{file}, cycle {cycle}" if cycle else file
+    return f"{file}, at sample {start + 1}" if isinstance(start, int) else f"{file}, at {start:.1f} s"
 
 
 def _one_for_each(channels: Sequence[Channel], found: Sequence[Matrix]) -> list[Matrix]:

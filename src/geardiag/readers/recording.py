@@ -12,7 +12,7 @@ import numpy as np
 from geardiag.errors import InputError
 from geardiag.inference.task import Channel
 from geardiag.readers import limits
-from geardiag.readers.column import ALL, Column, Rows, Table, find_column, is_number, runs, spread
+from geardiag.readers.column import ALL, LARGEST, Column, Rows, Table, find_column, is_number, runs, spread
 from geardiag.readers.names import CYCLE_NAMES, key, listed
 from geardiag.readers.resample import TIME_SLACK, held, is_steady, own_rate, resample, sample_count
 from geardiag.readers.timing import Clocks, Timeline
@@ -20,6 +20,7 @@ from geardiag.readers.units import assumptions, convert
 from geardiag.settings.recordings import Reading
 
 TIME = "a clock"
+MOST_BAD_SHARE = 0.01  # Of a log's cells in one channel
 
 
 class Stretch(NamedTuple):
@@ -95,21 +96,27 @@ class Recording:
         """Its samples at `rate`, which a recording without seconds is taken to have already.
 
         One that spans more than `longest` samples is a log, and is parted at its gaps. Any other must have none.
+        A few bad cells of a log become NaN.
         """
         timed = self._timed(channels)
         main = max((line for line, _ in timed), key=lambda line: len(line.times))
         clock, tracks, notes = main.clock, [], [*self.table.notes, *self.clocks.notes]
         notes += [f"Without seconds, so taken to be at {rate:g} Hz"] if rate and not clock.scale else []
         rate = (rate or main.rate() or 1.0) if clock.scale else 1.0
+        is_log = main.times[-1] * rate > longest
         for channel, (line, column) in zip(channels, timed, strict=True):
-            if line.gaps and (main.times[-1] * rate <= longest or len(line.gaps) > len(main.gaps)):
+            if line.gaps and (not is_log or len(line.gaps) > len(main.gaps)):
                 raise InputError(f"{next(iter(line.gaps.values()))}.")
             times, unit = line.times + (line.first - main.first), column.unit_as(channel)
             if np.isnan(column.numbers).any() and column.filled.any() and (line.is_held or _is_slow(column, times)):
                 column, times = column.take(column.filled), times[column.filled]
-            tracks.append(
-                _Track(channel.name, times, convert(column.require_numbers(), unit, channel.unit, column.name))
-            )
+            is_bad = ~(np.abs(column.numbers) <= LARGEST)
+            if is_log and 0 < is_bad.mean() < MOST_BAD_SHARE:  # They cost only the cycles that they lie in.
+                values = np.where(is_bad, np.nan, column.numbers)
+                notes.append(f"The log has no usable {column.name} in row {listed(map(str, column.rows[is_bad]), 3)}")
+            else:
+                values = column.require_numbers()
+            tracks.append(_Track(channel.name, times, convert(values, unit, channel.unit, column.name)))
             notes += line.notes + assumptions(channel.name, unit, channel.unit)
         found, first_row = [], float(np.fmin(clock.values[0] * (clock.scale or 1), main.first))
         # A short gap is no pause between cycles, and may have cut one in two.
@@ -215,9 +222,12 @@ def _on_grid(
             f"{rate:g} Hz from. If time is not in seconds, state its unit, as in `time [ms]` or --unit time=ms."
         )
     limits.check_size(count, limits.MAX_SAMPLES, "samples")
-    signals = np.empty((len(tracks), count), np.float32)
+    signals = np.full((len(tracks), count), np.nan, np.float32)
     for signal, track in zip(signals, tracks, strict=True):
-        signal[:] = (held if hold else resample)(track.times - begin, track.values, rate, count)
+        known = np.isfinite(track.values)
+        if known.any():
+            signal[:] = (held if hold else resample)(track.times[known] - begin, track.values[known], rate, count)
+        signal[((track.times[~known] - begin) * rate).round().astype(int).clip(0, count - 1)] = np.nan
     notes = [f"Its channels start apart, so only the {end - begin:g} s that all cover are used"] if shifted else []
     raised = {track.name: f"{1 / track.step:.3g} Hz" for track in steady if track.step * rate > 1.05}
     for slow in dict.fromkeys(raised.values()):

@@ -1,15 +1,27 @@
 """The base of all settings, and the words for what is wrong with them."""
 
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+
+from geardiag.errors import InputError
+
+Settings = TypeVar("Settings")
 
 
 class Section(BaseModel):
     """One block of a settings file."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+def checked(kind: type[Settings], **values: Any) -> Settings:
+    """Settings from options or arguments, or an InputError that says what is wrong with them."""
+    try:
+        return kind(**values)
+    except ValidationError as error:
+        raise InputError(describe_problems(error)[0].removeprefix("the file: ")) from error
 
 
 def describe_problems(error: ValidationError) -> list[str]:
