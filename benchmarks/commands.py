@@ -77,7 +77,7 @@ def pipeline_rows(folder: Path) -> Iterator[Row]:
         shutil.copyfile(folder / "cycle.csv", folder / "many" / f"{number}.csv")
     yield (
         f"`geardiag diagnose`, {FILES:,} files",
-        f"{seconds_of(project, 'geardiag', 'diagnose', 'many', repeats=1):.0f} s",
+        f"{seconds_of(project, 'geardiag', 'diagnose', 'many', repeats=1):.1f} s",
     )
     shutil.rmtree(folder / "many")
 

@@ -76,6 +76,13 @@ def test_the_order_of_the_rows_changes_nothing(shuffler):
     assert line(shuffler.sample(diagnoses, len(diagnoses))) == line(diagnoses)
 
 
+def test_without_dates_a_cycle_column_orders_the_rows_or_else_they_keep_their_order():
+    numbered = unit(0.2 * np.arange(30), date=None, cycle=[str(n) for n in range(30)])
+    assert line(numbered[::-1]) == line(numbered)
+    backwards = line(unit(0.2 * np.arange(30), date=None)[::-1])
+    assert backwards["cycles_to_limit"] is None and "order of the sheet's rows" in backwards["notes"][-1]
+
+
 def test_stray_and_unfamiliar_cycles_count_as_use_and_move_nothing():
     leaks = 0.1 * np.arange(76)
     leaks[[20, 50, 75]], leaks[60:68] = 19, 0

@@ -70,6 +70,25 @@ def test_a_missing_value_costs_a_log_only_the_cycle_that_it_lies_in(model, cycle
     assert "left_pressure is NaN" in table["notes"][1] and "no usable left_pressure in row 6" in table["notes"][0]
 
 
+def test_a_model_that_learned_from_triggered_logs_finds_the_cycles_of_a_new_log_unaided(tmp_path):
+    healthy = simulate_set(PLANT, "field", 34, seed=3, impose={}).signals
+    leaking = simulate_set(PLANT, "field", 1, seed=3, impose={"actuator_leak": 0.03}).signals
+    (tmp_path / "logs").mkdir()
+    for name, own in {
+        "logs/monday": healthy[:15],
+        "logs/tuesday": healthy[15:30],
+        "new": [*healthy[30:], *leaking],
+    }.items():
+        log, starts = make_log(PLANT, list(own), IDLES["as the next cycle starts"], np.random.default_rng(4))
+        log[::4].to_parquet(tmp_path / f"{name}.parquet", index=False)
+    trigger = ["--trigger", "left_pressure>100", "--duration", 30, "--lead", 1]
+    Project(tmp_path).run("geardiag", "init", "rig", "--healthy", "logs", *trigger)
+    (project := Project(tmp_path / "rig")).run("dvc", "repro")
+    answers = project.diagnose("../new.parquet")
+    assert [each["start"] for each in answers] == pytest.approx(starts + 1.3, abs=0.8)
+    assert [each["status"] for each in answers] == ["ok"] * 4 + ["unfamiliar"]
+
+
 def test_a_log_without_a_cycle_is_refused_with_the_cause(here, model):
     pd.read_csv(here.folder / "healthy.csv").iloc[[0] * 5000, 1:].to_csv(here.folder / "idle.csv", index=False)
     assert "nothing in it moves" in here.run("geardiag", "diagnose", "idle.csv", "--model", model, status=2).stderr

@@ -90,11 +90,14 @@ def _history(rows: Sequence[_Row]) -> History:
         if 0 < len(known) < len(rows):
             lacking = next(row.file for row in rows if row not in known)
             raise InputError(f"{lacking} has no {name}, so its place in the history of {unit} is not known.")
-    by_name = sorted(rows, key=lambda row: natural_order(row.file))  # It settles ties, whatever the rows' order.
+    # The sheet's `cycle` and then the files' names settle ties, whatever the rows' order.
+    by_name = sorted(rows, key=lambda row: (natural_order(row.cells.get("cycle", "")), natural_order(row.file)))
     if counted:
         rows = sorted(by_name, key=lambda row: row.count or 0)
     elif dated:
         rows = sorted(by_name, key=lambda row: (row.date, row.timestamp or row.date))
+    elif len({row.cells.get("cycle") for row in rows}) == len(rows):
+        rows = by_name
     elif [row.file for row in rows] != [row.file for row in by_name]:
         notes.append("With no dates, its cycles are taken in the order of the sheet's rows, and not of their names.")
     entries, age = [], 0.0

@@ -174,7 +174,7 @@ class CycleReader:
 
     def _read_sheet(self, path: Path, columns: Sequence[Column], files: Column) -> Iterator[Read]:
         findings, cycles = Findings(), find_column(columns, *CYCLE_NAMES)
-        cells = {each.name: each.labels() for each in columns if each not in (files, cycles)}
+        cells = {each.name: each.labels() for each in columns if each is not files}
         sources = listed_files(files, cycles, path, findings)
         yield from (BadFile(str(path), problem.removeprefix(f"{path}: ")) for problem in findings.problems)
         for source in sources:
@@ -184,7 +184,8 @@ class CycleReader:
                 if not isinstance(read, ReadCycle):
                     yield read
                 elif (row := source.row_of(read.cycle, alone=len(present) == 1)) is not None:
-                    yield replace(read, sheet_row={name: values[row] for name, values in cells.items()})
+                    named = cycles.name if cycles is not None and read.cycle else None  # The cycle has it already.
+                    yield replace(read, sheet_row={name: each[row] for name, each in cells.items() if name != named})
             if None not in present and (absent := source.cycles_absent_from(present)):
                 yield BadFile(str(source.path), f"it has no cycle {listed(absent)}, which the sheet lists.")
 
