@@ -22,6 +22,7 @@ MOST_DRAWN = 20
 MOST_DRAWN_CALM = 3  # Where no cycle needs attention
 MOST_DRAWN_CHANNELS = 6
 MOST_WORDED = 4  # Of a cycle's differences
+LEADING_SIGNS = 2  # That stand in the table
 CALM = ("ok", "known")
 HEALTHY, OWN, REPLAY, MARK = "#9fd3a8", "#1c2430", "#2a6fdb", "#fbdcc6"
 
@@ -60,24 +61,14 @@ class DiagnosisPage:
         if not isinstance(outcome, Diagnosis):
             self._rows.append(_Row(outcome.title, status_of(outcome), outcome.message))
             return
-        result, manifest = outcome.answer, self.model.manifest
-        row = _Row(outcome.title, result["status"], finding(result, manifest), diagnosis=outcome)
-        if result["unfamiliar"]:
-            row.urgency = result["anomaly_score"]
+        row = _Row(outcome.title, status_of(outcome), finding(outcome.answer, self.model.manifest), diagnosis=outcome)
+        if row.status in CALM:
+            row.facts = outcome.answer["notes"]
         else:
-            numbers = with_verdict(row.status, result, manifest.targets) if row.status not in CALM else []
-            for target in sorted(numbers, key=lambda each: each.name not in manifest.parts):
-                value, interval = (result["targets"][target.name][key] for key in ("value", "interval"))
-                doubt = f", but may be anything from {interval_in_words(*interval)}" * (row.status == "undetermined")
-                row.facts.append(f"{against_limit(target, value)}{doubt}.")
-                row.urgency = max(row.urgency, target.to_wear(value) - target.to_wear(target.limit))
-        worded = [differences.in_words(self.model, each) for each in self._differences(outcome)[:MOST_WORDED]]
-        problems = self.model.check_signals(outcome.read.signals).problems if result["unfamiliar"] else []
-        if not (worded or problems or result["differences"] or row.status in CALM):
-            worded = [f"No signal stays clear of the {manifest.band_cycles} cycles' band: the signs are finer."]
-        sentences = list(dict.fromkeys([*problems, *worded, *result["notes"]]))
-        leading = max(1, min(2, len(problems) + len(worded)))
-        row.facts, row.details = [*row.facts, *sentences[:leading]], sentences[leading:]
+            row.urgency, limits = self._against_limits(outcome.answer)
+            signs = self._signs(outcome)
+            row.facts = limits + signs[:LEADING_SIGNS]
+            row.details = [each for each in signs + outcome.answer["notes"] if each not in row.facts]
         self._rows.append(row)
         self._drawn = sorted([*self._drawn, row], key=lambda each: each.rank)
         if len(self._drawn) > MOST_DRAWN:
@@ -86,21 +77,35 @@ class DiagnosisPage:
     def write(self) -> None:
         for row in [row for row in self._drawn if row.status not in CALM] or self._drawn[:MOST_DRAWN_CALM]:
             assert row.diagnosis
+            signals = self.model.check_signals(row.diagnosis.read.signals).signals
+            marked = [] if row.status in CALM else differences.differences(self.model, signals)
             replay = self._replay(row.diagnosis.answer)
-            figure = _draw(self.model, self._judged(row.diagnosis), self._differences(row.diagnosis), replay)
-            row.png, row.replayed = as_png(figure), bool(replay)
+            row.png, row.replayed = as_png(_draw(self.model, signals, marked, replay)), bool(replay)
         rows = sorted(self._rows, key=lambda row: row.rank)
         values = {"label": self.label, "manifest": self.model.manifest, "rows": rows, "interval": interval_in_words}
         write_text(self.path, render_page("diagnosis.html", counts=Counter(row.status for row in rows), **values))
 
-    def _judged(self, diagnosis: Diagnosis) -> np.ndarray:
-        return self.model.check_signals(diagnosis.read.signals).signals
+    def _against_limits(self, result: Answer) -> tuple[float, list[str]]:
+        """How urgent a cycle is among those of its status, and a sentence for each number that gave it that status."""
+        if result["unfamiliar"]:
+            return result["anomaly_score"], []
+        manifest, excesses, sentences = self.model.manifest, [0.0], []
+        numbers = with_verdict(result["status"], result, manifest.targets)
+        for target in sorted(numbers, key=lambda each: each.name not in manifest.parts):
+            value, interval = (result["targets"][target.name][key] for key in ("value", "interval"))
+            doubt = f", but may be anything from {interval_in_words(*interval)}" * (result["status"] == "undetermined")
+            sentences.append(f"{against_limit(target, value)}{doubt}.")
+            excesses.append(target.to_wear(value) - target.to_wear(target.limit))
+        return max(excesses), sentences
 
-    def _differences(self, diagnosis: Diagnosis) -> list[differences.Difference]:
-        """None for a cycle that needs no attention."""
-        if diagnosis.answer["status"] in CALM:
-            return []
-        return differences.differences(self.model, self._judged(diagnosis))
+    def _signs(self, diagnosis: Diagnosis) -> list[str]:
+        """What its signals show: each check that they fail, then how they differ from healthy ones."""
+        checked, manifest = self.model.check_signals(diagnosis.read.signals), self.model.manifest
+        found = differences.differences(self.model, checked.signals)[:MOST_WORDED]
+        signs = [*checked.problems, *(differences.in_words(self.model, each) for each in found)]
+        if diagnosis.answer["differences"]:  # The detector's own, which its first note tells
+            return signs or diagnosis.answer["notes"][:1]
+        return signs or [f"No signal stays clear of the {manifest.band_cycles} cycles' band: the signs are finer."]
 
     def _replay(self, result: Answer) -> Replay:
         """The nominal gear with the estimated magnitudes, if those are the plant's faults and can be relied on."""

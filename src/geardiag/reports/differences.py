@@ -1,6 +1,7 @@
 """Where a cycle leaves the band of healthy ones: in which channel and phase, and by how much."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from scipy.ndimage import binary_closing, find_objects, label, uniform_filter1d
@@ -63,16 +64,13 @@ def in_words(model: Model, difference: Difference) -> str:
     elif manifest.phases and manifest.rate:
         edges = (np.array([*manifest.phases.values(), np.inf]) * manifest.rate).clip(start, stop)
         named = np.diff(edges) >= min(IN_PHASE * (stop - start), np.diff(edges).max())
-        when = (
-            f"{' and '.join(name for name, is_named in zip(manifest.phases, named, strict=True) if is_named)} ({when})"
-        )
+        when = f"{' and '.join(compress(manifest.phases, named))} ({when})"
     gap = difference.reading - difference.healthy
     # All three are rounded alike, to two digits of the gap, so that they add up.
-    reading, healthy = (
-        round(v, 1 - int(np.floor(np.log10(abs(gap))))) for v in (difference.reading, difference.healthy)
-    )
+    places = 1 - int(np.floor(np.log10(abs(gap))))
+    reading, healthy = (round(each, places) + 0 for each in (difference.reading, difference.healthy))
     size, side = in_unit(abs(reading - healthy), None), "above" if gap > 0 else "below"
     return (
-        f"{when[0].upper()}{when[1:]}, {channel.name} is about {in_unit(reading + 0, channel.unit, 6)}, "
-        f"{size} {side} the {manifest.band_cycles} {in_unit(healthy + 0, None, 6)}."
+        f"{when[0].upper()}{when[1:]}, {channel.name} is about {in_unit(reading, channel.unit, 6)}, "
+        f"{size} {side} the {manifest.band_cycles} {in_unit(healthy, None, 6)}."
     )
