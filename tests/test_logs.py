@@ -1,5 +1,7 @@
 """Finding cycles in logs, with the shapes of a few hundred simulated ones."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -57,6 +59,13 @@ def test_a_cycle_that_the_log_or_the_next_cycle_cuts_off_is_activity(shapes, fre
 def test_a_log_at_rest_holds_nothing_whatever_its_level_and_noise(shapes, levels, noise, seed):
     log = np.array(levels)[:, None] + np.random.default_rng(seed).normal(0, noise, (3, 7000))
     assert cut_log(log, shapes, WINDOW) == []
+
+
+def test_a_pump_that_runs_up_long_before_the_command_is_no_activity(shapes):
+    times = ("selector.up_time", "selector.neutral_time", "selector.down_time", "cycle.duration")
+    later = replace(PLANT, nominal=PLANT.nominal | {name: PLANT.nominal[name] + 10 for name in times})
+    (piece,) = cut_log(simulate_set(later, "field", 1, seed=0).signals[0, 1:], shapes, WINDOW)
+    assert (piece.is_cycle, piece.start) == (True, pytest.approx(1000, abs=110))
 
 
 def test_a_sentinel_hides_no_cycle(shapes, fresh):

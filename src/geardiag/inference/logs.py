@@ -130,10 +130,14 @@ class _Search:
         for before, after in pairwise([None, *cycles, None]):
             start, stop = before.stop + edge if before else 0, after.start - edge if after else log.shape[1]
             levels = in_blocks(log[:, start : max(start, stop)], block)
-            origin = np.median(log[:, before.stop - block : before.stop], axis=1) if before else usual_end
+            # A log may open as a cycle ends, or as one starts, which is while the pump runs up.
+            origins = (
+                [np.median(log[:, before.stop - block : before.stop], axis=1)] if before else [usual_end, usual_start]
+            )
             goal = log[:, after.start] if after else usual_start
             for first, last in self._spells(levels):
-                if not self._settles(levels[:, max(first - self._lag, 0) : last + self._lag], origin, goal):
+                around = levels[:, max(first - self._lag, 0) : last + self._lag]
+                if not any(self._settles(around, origin, goal) for origin in origins):
                     yield Piece(start + first * block, start + last * block, False)
 
     def _spells(self, levels: np.ndarray) -> list[tuple[int, int]]:
