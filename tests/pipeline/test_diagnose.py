@@ -122,7 +122,10 @@ def test_the_page_accounts_for_every_file_and_draws_those_that_need_attention(qu
             {"actuator_leak": 0.03},
             r"When the gear should be up \(from [\d.]+ to 1[56].* right_pressure is about 6\d bar",
         ),
-        ({"air_in_oil": 14}, r"During retraction \(from 2.* to [34].*system_pressure is about .* below the healthy"),
+        (
+            {"air_in_oil": 14},
+            r"During retraction \(from 2\.\d to [23]\.\d s\), system_pressure is about .* below the healthy",
+        ),
     ],
 )
 def test_what_differs_from_healthy_is_said_with_its_phase_and_size(exported, faults, words):
