@@ -21,7 +21,7 @@ from geardiag.readers.batch import CycleReader
 
 from projects import ONE_NETWORK, Project
 
-RELEASE = "b3301a5"
+RELEASE, RELEASE_NEEDS = "b3301a5", "skl2onnx==1.20.0"
 FILES, SAMPLES, TABLE_BYTES = 1000, 3201, 200e6
 CHANNELS = [Channel("displacement", "m"), *(Channel(f"{side}_pressure", "bar") for side in ("system", "right", "left"))]
 # A small parent, because a process's peak memory starts at that of the one that forked it.
@@ -42,6 +42,8 @@ class Versions:
         (source := folder / "release").mkdir(parents=True, exist_ok=True)
         archive = subprocess.check_output(["git", "archive", RELEASE, "src"], cwd=Path(__file__).parents[1])
         subprocess.run(["tar", "-x"], input=archive, cwd=source, check=True)
+        install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", source / "src"]
+        subprocess.run([*install, RELEASE_NEEDS], check=True, capture_output=True)
         self.folder, self.variables = folder, {"release": {"PYTHONPATH": str(source / "src")}, "today": {}}
 
     def project(self, version: str, name: str = "") -> Project:
