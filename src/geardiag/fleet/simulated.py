@@ -25,6 +25,7 @@ def write_fleet(folder: Path, plant: Plant, regime: str, units: int, cycles: int
         sheets.append(write_unit(folder, unit, cycles))
         progress.advance()
     pd.concat(sheets).to_csv(folder / "fleet.csv", index=False, float_format="%.5g")
+    (folder / ".gitignore").write_text("*\n")  # It is large, and often lies in a project.
     return folder / "fleet.csv"
 
 

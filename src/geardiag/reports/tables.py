@@ -65,8 +65,9 @@ def write_rows(path: Path, rows: Sequence[Row]) -> None:
 
 
 def _write_csv(path: Path, lines: Sequence[Sequence[Any]]) -> None:
-    # Excel reads UTF-8 only after a byte-order mark.
-    with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
+    # Excel reads UTF-8 only after a byte-order mark, which trips other programs and which ASCII does not need.
+    is_ascii = all(str(cell).isascii() for line in lines for cell in line)
+    with path.open("w", encoding="ascii" if is_ascii else "utf-8-sig", errors="backslashreplace", newline="") as file:
         csv.writer(file).writerows(
             [f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell for cell in line] for line in lines
         )
