@@ -17,7 +17,7 @@ from scipy.stats import spearmanr
 import geardiag
 from geardiag.api.simulation import current_plant
 from geardiag.fleet.histories import Entry, History
-from geardiag.fleet.trends import Trend, follow
+from geardiag.fleet.trends import WARNED, Trend, follow
 from geardiag.inference.model import Model
 from geardiag.plant.wear import WearingUnit, draw_unit
 from geardiag.reports.wording import markdown_table
@@ -27,7 +27,6 @@ from projects import Project
 LIVES = (60, 200)  # Cycles
 STEADY_CYCLES = 200
 NOTICE = 10  # Cycles
-WARNED = {"past_limit", "warning"}
 SCREW_USES = (1, 2, 3, 6, 12, 25)
 
 

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from geardiag.errors import InputError
+from geardiag.inference.logs import hold_over_blanks
 from geardiag.inference.task import Channel
 from geardiag.readers.column import Column, runs
 from geardiag.readers.names import listed
@@ -42,7 +43,7 @@ class _Firing:
     @classmethod
     def of(cls, log: Recording, column: Column, sign: str, level: float, duration: float) -> Self:
         times, way = _times(log, column), 1 if sign == ">" else -1
-        is_on = _schmitt(way * _held(column.numbers), way * level)
+        is_on = _schmitt(way * hold_over_blanks(column.numbers), way * level)
         starts, lengths = runs(is_on)
         starts, lengths = starts[is_on[starts]], lengths[is_on[starts]]
         if not len(starts):
@@ -116,7 +117,7 @@ def advise(recordings: Sequence[Recording]) -> Advice | None:
     for column in signals:
         if not log.clocks.of([column])[0].scale or _times(log, column)[-1] < SHORTEST_LOG:
             continue
-        values = _held(column.numbers)
+        values = hold_over_blanks(column.numbers)
         rest, (low, high) = np.median(values[: len(values) // 200 + 1]), np.quantile(values, [0.002, 0.998])
         sign, far = (">", high) if high - rest >= 0.8 * (rest - low) else ("<", low)
         level = float(f"{(rest + far) / 2:.2g}")
@@ -142,7 +143,7 @@ def _extent(signals: Sequence[Column], times: np.ndarray, onsets: np.ndarray) ->
     pause = np.argmax(np.diff(onsets))
     begin, end = onsets[pause : pause + 2]
     is_moving = np.zeros(end - begin, bool)
-    for values in (_held(column.numbers)[begin:end] for column in signals):
+    for values in (hold_over_blanks(column.numbers)[begin:end] for column in signals):
         rest = np.median(values[-len(values) // 2 :])
         is_moving |= np.abs(values - rest) > max(np.ptp(values) / 10, 8 * _noise(values))
     starts, lengths = runs(is_moving)
@@ -179,16 +180,10 @@ def _times(log: Recording, column: Column) -> np.ndarray:
     if len(column) < 2:
         raise InputError(f"it has {len(column)} sample, which is too short to judge.")
     (clock,) = log.clocks.of([column])
-    times = _held(clock.values) * (clock.scale or 1.0)
+    times = hold_over_blanks(clock.values) * (clock.scale or 1.0)
     if (backwards := np.diff(times) < 0).any():
         raise InputError(f"row {column.rows[1 + np.argmax(backwards)]}: time runs backwards.")
     return times - times[0]
-
-
-def _held(values: np.ndarray) -> np.ndarray:
-    """The values with each blank filled by the one before."""
-    is_known = np.isfinite(values)
-    return values[np.maximum.accumulate(np.where(is_known, np.arange(len(values)), np.argmax(is_known)))]
 
 
 def _noise(values: np.ndarray) -> float:
@@ -201,13 +196,13 @@ def _schmitt(values: np.ndarray, level: float) -> np.ndarray:
     if not (len(above) and len(below)):
         return values > level
     up, down = (min(3 * _noise(values), abs(np.median(side) - level) / 2) for side in (above, below))
-    return _held(np.select([values > level + up, values <= level - down], [1.0, 0.0], np.nan)) > 0
+    return hold_over_blanks(np.select([values > level + up, values <= level - down], [1.0, 0.0], np.nan)) > 0
 
 
 def _movements(signals: Sequence[Column], times: np.ndarray, outside: np.ndarray, duration: float) -> list[float]:
     """When, outside the cycles, a signal starts to swing through a third of its range."""
     is_moving = np.zeros(len(times), bool)
-    for values in (_held(column.numbers) for column in signals if outside.sum() > 1):
+    for values in (hold_over_blanks(column.numbers) for column in signals if outside.sum() > 1):
         # From where it was a quarter of a cycle before, so that a slow decay at rest is no movement
         before = np.searchsorted(times, times - duration / 4)
         is_far = np.abs(values - values[before]) > max(np.ptp(values) / 3, 10 * _noise(values[outside]))

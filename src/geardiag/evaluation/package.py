@@ -12,6 +12,7 @@ from geardiag.evaluation.scoring import Scorer
 from geardiag.files import write_text
 from geardiag.inference.manifest import GRAPH, HEALTHY_BAND, LEARNED_FROM, NOVELTY, SHAPES, SPLITS, Manifest, Shortfalls
 from geardiag.inference.shapes import Shapes
+from geardiag.inference.task import part_names
 from geardiag.models.data import TrainingData
 
 HEALTHY_WEAR = 0.5  # Of a number's limit, or of its span if it has none
@@ -80,7 +81,7 @@ class Packager:
 
 def healthy_band(data: TrainingData) -> np.ndarray:
     """Percentiles 5, 50 and 95 over the training cycles with the fewest faults, or over all if none is healthy."""
-    faults, parts = np.zeros(len(data.train)), {name for target in data.targets for name in target.parts}
+    faults, parts = np.zeros(len(data.train)), part_names(data.targets)
     for target, truth in zip(data.targets, data.train.labels.T, strict=True):
         if target.healthy_class:
             faults += truth != target.classes.index(target.healthy_class)

@@ -11,6 +11,7 @@ PACE_SCATTER = 0.1  # Of the coming wear's pace, since no law is quite right
 DRAWS = 1000
 AHEAD = np.append(0, np.geomspace(1e-3, 100, 100))  # The times that are simulated, in lengths of the history
 QUANTILES = (0.05, 0.5, 0.95)
+DEVIATIONS_IN_INTERVAL = 3.29  # Of a normal error, between the first and the last of them
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Forecast:
         fit, scale = self._fit, self._scale
         middle = ((means := fit.base + fit.share * fit.rise) * fit.chance).sum()
         variances = (means - middle) ** 2 + fit.now_error**2 + (fit.share * fit.rise_error) ** 2
-        reach = 1.645 * np.sqrt(scale**2 * (fit.chance * variances).sum() + self._bias**2)
+        reach = DEVIATIONS_IN_INTERVAL / 2 * np.sqrt(scale**2 * (fit.chance * variances).sum() + self._bias**2)
         return scale * middle - reach, scale * middle, scale * middle + reach
 
     @property

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from geardiag.fleet.forecast import Forecast, Series
+from geardiag.fleet.forecast import DEVIATIONS_IN_INTERVAL, Forecast, Series
 from geardiag.fleet.histories import Entry, History
 from geardiag.fleet.steps import Step, clearest_step, has_risen, scatter_of, strays
 from geardiag.inference.manifest import Manifest
@@ -17,13 +17,13 @@ from geardiag.inference.task import Target
 from geardiag.readers.names import key, natural_order
 
 BY_URGENCY = ("past_limit", "warning", "unfamiliar", "wearing", "too_short", "steady")
-NEED_ATTENTION = BY_URGENCY[:3]
+WARNED = {"past_limit", "warning"}
+NEED_ATTENTION = WARNED | {"unfamiliar"}
 WARN_AHEAD = 20  # Cycles
 FEWEST_CYCLES = 8
 BLIND_AFTER = 3  # Cycles in a row that show nothing of a size
 LEAST_STEP, LEAST_RISE = 0.15, 0.05  # Of the way from a size's best to its limit
 LEAST_BIAS = 0.5  # Of the deviation that the model's interval implies
-DEVIATIONS_IN_INTERVAL = 3.29
 LAST_DAY = 100 * 365  # From now. No later date is given.
 
 

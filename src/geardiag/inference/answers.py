@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .condition import condition_probabilities
-from .task import Target, output_slices
+from .task import Target, output_slices, part_names
 
 EDGE = 0.1  # Of the span. Models pull their estimates inwards, so this near an end may mean beyond it.
 
@@ -105,7 +105,7 @@ def decode(
         if target.hides_others_beyond is not None
     }
 
-    summarised = {name for target in targets for name in target.parts}
+    summarised = part_names(targets)
 
     def number(target: Target) -> NumberAnswers:
         low, middle, high = in_order(blocks[target])

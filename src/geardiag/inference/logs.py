@@ -43,7 +43,7 @@ def cut_log(log: np.ndarray, shapes: Shapes, window: Window) -> list[Piece]:
         return [Piece(start, stop, stop - start >= window.shortest) for start, stop in pairwise(edges)]
     # A sentinel such as 9999 would outweigh a whole cycle.
     bounds = shapes.lowest - shapes.span / 2, shapes.highest + shapes.span / 2
-    search = _Search(_filled(log).clip(*(each[:, None] for each in bounds)), shapes, window)
+    search = _Search(np.nan_to_num(hold_over_blanks(log)).clip(*(each[:, None] for each in bounds)), shapes, window)
     cycles = search.whole(filter(search.is_convincing, map(search.place, search.best_matches())))
     activity = list(search.activity(cycles))
     if strange := [search.place(near) for near in search.starts_by_duration(activity)]:
@@ -52,12 +52,12 @@ def cut_log(log: np.ndarray, shapes: Shapes, window: Window) -> list[Piece]:
     return sorted([*cycles, *activity])
 
 
-def _filled(log: np.ndarray) -> np.ndarray:
-    """The log with each NaN replaced by the value before it, or at its start by the first."""
-    if (known := np.isfinite(log)).all():
-        return log
-    positions = np.where(known, np.arange(log.shape[1]), known.argmax(axis=1)[:, None])
-    return np.nan_to_num(np.take_along_axis(log, np.maximum.accumulate(positions, axis=1), axis=1))
+def hold_over_blanks(values: np.ndarray) -> np.ndarray:
+    """The values with each NaN along the last axis replaced by the value before it, or at the start by the first."""
+    if (known := np.isfinite(values)).all():
+        return values
+    positions = np.where(known, np.arange(values.shape[-1]), known.argmax(axis=-1, keepdims=True))
+    return np.take_along_axis(values, np.maximum.accumulate(positions, axis=-1), axis=-1)
 
 
 @dataclass

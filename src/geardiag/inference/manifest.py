@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from .signals import Usual
-from .task import Channel, Target
+from .task import Channel, Target, part_names
 from .window import Window
 
 FORMAT_VERSION = 4
@@ -49,8 +49,7 @@ class Manifest:
 
     @property
     def parts(self) -> set[str]:
-        """The numbers that size a part. Where there are any, the others are symptoms, such as a travel time."""
-        return {name for target in self.targets for name in target.parts}
+        return part_names(self.targets)
 
     @property
     def band_cycles(self) -> str:

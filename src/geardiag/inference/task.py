@@ -68,6 +68,11 @@ class Target:
         return cls(**{**fields, "classes": tuple(fields["classes"]), "parts": tuple(fields.get("parts", ()))})
 
 
+def part_names(targets: Sequence[Target]) -> set[str]:
+    """The numbers that size a part. Where there are any, the others are symptoms, such as a travel time."""
+    return {name for target in targets for name in target.parts}
+
+
 def output_slices(targets: Sequence[Target]) -> list[slice]:
     """Where each target sits among a model's outputs."""
     ends = [0, *accumulate(target.width for target in targets)]

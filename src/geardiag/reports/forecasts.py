@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from geardiag.fleet.trends import ANOMALY_SCORE, FEWEST_CYCLES, NEED_ATTENTION, Trend
+from geardiag.fleet.trends import ANOMALY_SCORE, FEWEST_CYCLES, WARNED, Trend
 from geardiag.reports.answers import against_limit
 from geardiag.reports.wording import in_prose, in_unit
 
@@ -26,7 +26,7 @@ def advice(trends: Sequence[Trend]) -> str:
         if first.history.entries[-1].answer["status"] == "fault":
             return "Its last cycle shows a fault. Diagnose that cycle for the cause."
         return "It departs from the cycles that the model learned from."
-    alike = [each.target for each in trends if each.status == first.status or each.status in NEED_ATTENTION[:2]]
+    alike = [each.target for each in trends if each.status == first.status or each.status in WARNED]
     # A part that wears is why the gear is slow.
     blamed = [target for target in alike if target.name in first.manifest.parts] or alike
     verb = {"past_limit": "Inspect", "warning": "Plan to inspect", "wearing": "Watch"}[first.status]
@@ -36,9 +36,7 @@ def advice(trends: Sequence[Trend]) -> str:
 def facts(trends: Sequence[Trend]) -> list[str]:
     """A sentence for each size that is not steady, then the notes. One that all sizes share stands once."""
     shared = [note for note in trends[0].notes if all(note in each.notes for each in trends)]
-    sentences = [
-        outlook(each) for each in trends if each.wear and (each.is_wearing or each.status in NEED_ATTENTION[:2])
-    ]
+    sentences = [outlook(each) for each in trends if each.wear and (each.is_wearing or each.status in WARNED)]
     own = [f"{each.target.name}: {note}" for each in trends for note in each.notes if note not in shared]
     return [*sentences, *own, *shared, *trends[0].history.notes]
 
