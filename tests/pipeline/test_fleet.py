@@ -132,6 +132,13 @@ def test_a_table_replaces_an_earlier_one_but_never_a_recording_or_an_input(here,
         here.run("geardiag", "diagnose", "sheet.csv", "--model", model, "--output", "out.csv")
 
 
+def test_a_table_never_replaces_a_log_that_opens_within_a_cycle(here, model):
+    cycle = pd.read_csv(here.folder / "healthy.csv").iloc[:, 1:]
+    pd.concat([cycle[1500:], cycle]).to_csv(here.folder / "log.csv", index=False)
+    refusal = here.run("geardiag", "diagnose", "leak.csv", "--model", model, "--output", "log.csv", status=2)
+    assert "would overwrite" in refusal.stderr
+
+
 def test_rename_reads_a_rigs_own_names_and_the_refusal_shows_it(here, model):
     rig = pd.read_csv(here.folder / "leak.csv").rename(columns={"system_pressure [bar]": "P_SYS [bar]"})
     rig.to_csv(here.folder / "rig.csv", index=False)

@@ -38,11 +38,13 @@ class Outputs:
 
     def spare_inputs(self, inputs: Sequence[Path], diagnoser: "Diagnoser") -> None:
         """Refuse a table that would replace an input, or a recording as `--output *.csv` would."""
+        from geardiag.fleet.outcomes import Activity
         from geardiag.readers.batch import Diagnosis
 
         if not (self.table and self.table.is_file()):
             return
         first = next(diagnoser.outcomes([self.table]), None)
-        is_recording = isinstance(first, Diagnosis) and first.read.file == str(self.table)
+        place = first.read if isinstance(first, Diagnosis) else first if isinstance(first, Activity) else None
+        is_recording = place is not None and place.file == str(self.table)  # An earlier table only lists recordings.
         if is_recording or any(path.exists() and path.samefile(self.table) for path in inputs):
             raise InputError(f"--output would overwrite {self.table}, which is a recording or an input. Name another.")
