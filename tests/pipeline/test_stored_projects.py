@@ -12,6 +12,7 @@ from optuna.storages.journal import JournalFileBackend
 import geardiag
 from geardiag.cycles.table import read_table
 
+from answers import assert_same
 from projects import Project
 
 pytestmark = pytest.mark.xdist_group("stored")
@@ -26,18 +27,6 @@ def stored(request, tmp_path):
     project.run("git", "init", "--quiet")
     project.commit()
     return project
-
-
-def assert_same(found, expected):
-    """But for the last digits, which differ between processors."""
-    if isinstance(expected, dict):
-        for key, value in expected.items():
-            assert_same(found[key], value)
-    elif isinstance(expected, list):
-        for one, other in zip(found, expected, strict=True):
-            assert_same(one, other)
-    else:
-        assert found == (pytest.approx(expected, rel=1e-3, abs=1e-4) if isinstance(expected, float) else expected)
 
 
 def assert_answers_as_stored(project):
