@@ -45,7 +45,7 @@ stages:
     foreach: ${baselines}
     do:
       cmd: geardiag stage baseline ${key}
-      params: [dataset, augment, train.seeds, "baselines.${key}"]
+      params: [dataset, augment, train, "baselines.${key}"]
       deps:
       - data/raw/cycles.parquet
       - data/splits

@@ -17,15 +17,18 @@ from scipy.stats import spearmanr
 import geardiag
 from geardiag.api.simulation import current_plant
 from geardiag.fleet.histories import Entry, History
-from geardiag.fleet.trends import WARNED, Trend, follow
+from geardiag.fleet.trends import WARNED, Trend
+from geardiag.fleet.units import NEED_ATTENTION, UNJUDGED, Unit
 from geardiag.inference.model import Model
 from geardiag.plant.wear import WearingUnit, draw_unit
+from geardiag.reports.forecasts import unit_as_lines
 from geardiag.reports.wording import markdown_table
 
 from projects import Project
 
 LIVES = (60, 200)  # Cycles
 STEADY_CYCLES = 200
+FALSE_ALARMS = 0.02  # What a model of recordings aims at
 NOTICE = 10  # Cycles
 SCREW_USES = (1, 2, 3, 6, 12, 25)
 
@@ -35,7 +38,7 @@ def diagnosed(unit: WearingUnit, model: Model) -> list[Entry]:
     cycles = unit.simulate(unit.life or STEADY_CYCLES)
     used = [unit.plant.channels.index(channel) for channel in model.manifest.channels]
     answers = model.diagnose([each[used, :n] for each, n in zip(cycles.signals, cycles.samples, strict=True)])
-    return [Entry("", answer, age) for age, answer in enumerate(answers, start=1)]
+    return [Entry(str(age), answer["status"], answer, age) for age, answer in enumerate(answers, start=1)]
 
 
 def score_wearing(unit: WearingUnit, entries: list[Entry], model: Model) -> dict:
@@ -58,11 +61,20 @@ def score_wearing(unit: WearingUnit, entries: list[Entry], model: Model) -> dict
     }
 
 
-def score_steady(entries: list[Entry], model: Model) -> dict:
-    """Whether any size is ever warned of, or ever said to wear, when asked after every cycle."""
-    histories = (History("", entries[:count]) for count in range(1, len(entries) + 1))
-    statuses = {trend.status for history in histories for trend in follow([history], model.manifest)[0]}
-    return {"warned": bool(statuses & WARNED), "wearing": "wearing" in statuses}
+def score_steady(entries: list[Entry], model: Model, rng: np.random.Generator) -> dict:
+    """What is ever said of it when asked after every cycle, and how often it needs attention by chance alarms."""
+
+    def after_each(entries: list[Entry]) -> list[Unit]:
+        return [Unit.of(History("", entries[:count]), model.manifest) for count in range(1, len(entries) + 1)]
+
+    units, chosen = after_each(entries), rng.choice(len(entries), round(FALSE_ALARMS * len(entries)), replace=False)
+    by_chance = [replace(each, status="unfamiliar") if n in chosen else each for n, each in enumerate(entries)]
+    return {
+        "bad": any(entry.status in ("fault", *UNJUDGED) for entry in entries),
+        "warned": any(unit.status in NEED_ATTENTION for unit in units),
+        "wearing": any("wearing" in unit.statuses for unit in units),
+        "by_chance": np.mean([unit.status in NEED_ATTENTION for unit in after_each(by_chance)]),
+    }
 
 
 def simulated(count: int, seed: int) -> Iterator[str]:
@@ -70,8 +82,8 @@ def simulated(count: int, seed: int) -> Iterator[str]:
     for unit in (draw_unit(plant, "field", number, LIVES, seed) for number in range(count)):
         entries = diagnosed(unit, model)
         wearing += [score_wearing(unit, entries, model)] if unit.part else []
-        steady += [] if unit.part else [score_steady(entries, model)]
-    table, alarms = pd.DataFrame(wearing), pd.DataFrame(steady).sum()
+        steady += [] if unit.part else [score_steady(entries, model, np.random.default_rng([seed, unit.number]))]
+    table = pd.DataFrame(wearing)
     rows = [
         [
             name,
@@ -82,9 +94,18 @@ def simulated(count: int, seed: int) -> Iterator[str]:
     ]
     shares = ["Median error", "A straight line's", "Interval covers", f"Warned {NOTICE} cycles ahead"]
     yield markdown_table(["Wear", "Units", *(f"{name} [%]" for name in shares)], rows)
+    yield from steady_in_words(pd.DataFrame(steady))
+
+
+def steady_in_words(units: pd.DataFrame) -> Iterator[str]:
+    sound = units[~units["bad"]]
     yield (
-        f"Of {len(steady)} steady units, {alarms['warned']} were ever warned of in {STEADY_CYCLES} cycles, "
-        f"and {alarms['wearing']} ever said to wear."
+        f"Of {len(units)} steady units, asked after each of {STEADY_CYCLES} cycles, {units['wearing'].sum()} were ever "
+        f"said to wear. Of the {len(sound)} with no bad cycle, {sound['warned'].sum()} were ever warned of."
+    )
+    yield (
+        f"With {FALSE_ALARMS:.0%} of their cycles made unfamiliar at random, they were up for attention in "
+        f"{units['by_chance'].mean():.1%} of their checks, and the worst in {units['by_chance'].max():.1%}."
     )
 
 
@@ -101,9 +122,9 @@ def screws(data: Path, scratch: Path) -> Iterator[str]:
     (project := Project(scratch / "project")).run("dvc", "repro")
     project.run("geardiag", "export", scratch / "model", "--version", "latest")
     sheet[sheet["test"]].to_csv(scratch / "sheet.csv", index=False)
-    threads = [trend for (trend,) in geardiag.load_model(scratch / "model").follow(scratch / "sheet.csv", print)]
+    threads = geardiag.load_model(scratch / "model").follow(scratch / "sheet.csv", print)
     lines = pd.DataFrame(
-        replace(each, history=History(each.history.unit, each.history.entries[:use])).to_json()
+        unit_as_lines(Unit.of(History(each.history.unit, each.history.entries[:use]), each.manifest))[0]
         | {"use": use, "score": entry.answer["anomaly_score"]}
         for each in threads
         for use, entry in enumerate(each.history.entries, start=1)

@@ -8,7 +8,7 @@ import json
 import numpy as np
 
 from geardiag.cycles.table import read_table
-from geardiag.evaluation.robustness import noisy_copies
+from geardiag.evaluation.robustness import noisy_copy
 from geardiag.models.data import Examples, TrainingData
 from geardiag.reports.wording import markdown_table
 from geardiag.settings.layout import NOISELESS, PARAMS, SCORES
@@ -25,17 +25,17 @@ def minirocket() -> list[float]:
     train = Examples(data.train.signals[some], data.train.labels[some, :1]).with_disturbed_copies(
         data.disturb, copies=1
     )
-    quiet = data.frame(read_table(NOISELESS, DATASETS[params.dataset]))
-    noisy = dict(noisy_copies(quiet, data.disturb.full_scale, params.evaluate.noise_levels))
+    table, scale = read_table(NOISELESS, DATASETS[params.dataset]), data.disturb.full_scale
+    noisy = {str(level): data.frame(noisy_copy(table, scale, level)).signals for level in params.evaluate.noise_levels}
     job = {"model": "MiniRocket", "seed": 0, "train": np.arange(len(train)), "test": np.arange(1)}
     (answers,) = run_rockets(train.signals, train.labels.astype(int), [job], **noisy)
-    return [np.mean(answers[level] == quiet.labels[:, :1]) for level in noisy]
+    return [np.mean(answers[level] == data.frame(table).labels[:, :1]) for level in noisy]
 
 
 if __name__ == "__main__":
     models = json.loads(SCORES.read_text())["models"]
     accuracies = {
-        name: [each["targets"]["condition"]["accuracy"]["value"] for each in model["noise"].values()]
+        name: [each["targets"]["condition"]["best_guess"]["value"] for each in model["noise"].values()]
         for name, model in models.items()
     }
     rows = [

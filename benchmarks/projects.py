@@ -65,7 +65,7 @@ class Project:
         """Simulating, with few cycles. `changes` are as for `set`."""
         create_project(folder)
         project = cls(folder)
-        (folder / "dvc.yaml").write_text(pipeline(search="search" not in changes))
+        (folder / "dvc.yaml").write_text(pipeline(search="search" not in changes))  # Two idle stages fewer
         project.set(SMALL | changes)
         project.commit()
         return project

@@ -57,7 +57,7 @@ class Benchmark:
                 | {f"- {model}": same for model, same in scores.get("same_as", {}).items()}
             )
             for title, model in ours.items():
-                shares = [target["accuracy"] for target in scores["models"][model]["test"]["targets"].values()]
+                shares = [target["best_guess"] for target in scores["models"][model]["test"]["targets"].values()]
                 counts.setdefault(title, []).append(tuple(sum(s[key] for s in shares) for key in ("hits", "count")))
             for peer in PEERS:
                 counts.setdefault(peer, []).append(self._peer(peer, name, data)[0])
@@ -109,7 +109,7 @@ class Benchmark:
         if not (folder := self.scratch / "long/recordings").exists():
             write_wide_zema(self.data, folder)
         project, (minutes, gigabytes) = self._train("long", *_labelled_options(ZEMA_HEALTHY))
-        accuracy = project.scores["models"][project.scores["best"]]["test"]["accuracy"]
+        accuracy = project.scores["models"][project.scores["best"]]["test"]["best_guess"]
         yield (
             f"At ZeMA's original widths `dvc repro` took {minutes} min and {gigabytes} GB. "
             f"All four parts were right in {accuracy['hits']} of {accuracy['count']} test cycles."

@@ -4,13 +4,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import binomtest, ttest_1samp
 
 from geardiag.evaluation.calibration import calibrate
-from geardiag.evaluation.scores import Share, score
-from geardiag.inference.answers import decode, softmax, statuses
+from geardiag.evaluation.scores import score
+from geardiag.evaluation.shares import Share, mean_ratio
+from geardiag.inference.answers import decode, gravest_verdicts, softmax
 from geardiag.inference.condition import condition_probabilities
 from geardiag.inference.task import Target
 from geardiag.inference.window import Window
+
+from answers import judged
 
 CONDITION = Target("condition", ("normal", "leak", "air"), "normal")
 THROTTLE = Target("throttle", unit="mm", best=3, worst=1, limit=2)
@@ -24,7 +28,7 @@ def test_temperature_undoes_overconfidence():
     calibration = calibrate(4 * logits, labels, [CONDITION])
     assert calibration["condition"] == pytest.approx(4, rel=0.05)
     errors = [
-        score(decode(4 * logits, [CONDITION], each), labels).targets["condition"].calibration_error
+        score(*judged(4 * logits, labels, [CONDITION], each)).targets["condition"].calibration_error
         for each in (calibration, {"condition": 1})
     ]
     assert errors[0] < 0.015 < 0.1 < errors[1]
@@ -73,9 +77,9 @@ def test_an_open_ended_number_is_never_ok_at_its_worse_edge(estimate, margin, li
     (answers,) = decode(np.full((1, 3), estimate), [target], {"gap": margin})
     if estimate >= 0.9:
         assert answers.verdicts[0] != "ok"
-        assert "5 to 20" in answers.notes(0)[0]
+        assert answers.is_at_edge(0)
     elif 0.1 + margin < estimate < min(limit, 0.9) - margin - 1e-9:
-        assert (answers.verdicts[0], answers.notes(0)) == ("ok", [])
+        assert (answers.verdicts[0], answers.is_at_edge(0)) == ("ok", False)
 
 
 @given(st.lists(st.tuples(st.floats(-0.2, 1.2), st.floats(0, 0.5), st.floats(0, 0.5)), min_size=3, max_size=3))
@@ -86,7 +90,7 @@ def test_the_condition_the_verdicts_and_the_status_never_contradict_each_other(e
         [[end for middle, below, above in estimates for end in (middle - below, middle, middle + above)]]
     )
     named, *numbers = answers = decode(outputs, targets, {"throttle": 0, "pump": 0, "time": 0})
-    (status,), verdicts = statuses(answers, np.zeros(1, bool)), [each.verdicts[0] for each in numbers]
+    (status,), verdicts = gravest_verdicts(answers, 1), [each.verdicts[0] for each in numbers]
     past = [-1 if each.hidden[0] else each.middle[0] - each.target.to_wear(each.target.limit) for each in numbers[:2]]
     assert named.chosen[0] == (1 + np.argmax(past) if max(past) > 0 else 0)
     assert named.probabilities.sum() == pytest.approx(1)
@@ -105,18 +109,41 @@ def test_the_status_is_the_gravest_verdict():
     outputs = np.array(
         [[9, 0, 0, 0.1, 0.1, 0.1], [9, 0, 0, 0.4, 0.5, 0.6], [0, 9, 0, 0.4, 0.5, 0.6], [9, 0, 0, 0, 0, 0]]
     )
-    unfamiliar, calibration = np.arange(4) == 3, {"condition": 1, "throttle": 0}
+    calibration = {"condition": 1, "throttle": 0}
     for healthy, expected in (("normal", "ok undetermined fault"), (None, "known undetermined undetermined")):
-        answers = decode(outputs, [replace(CONDITION, healthy_class=healthy), THROTTLE], calibration)
-        assert statuses(answers, unfamiliar).tolist() == [*expected.split(), "unfamiliar"]
+        targets = [replace(CONDITION, healthy_class=healthy), THROTTLE]
+        judgements, _ = judged(outputs, np.zeros((4, 2)), targets, calibration, unfamiliar=[3])
+        assert judgements.statuses.tolist() == [*expected.split(), "unfamiliar"]
 
 
 def test_class_scores_against_a_count_by_hand():
-    answers = decode(9 * np.eye(3)[[0, 0, 0, 1, 2, 1]], [CONDITION], {"condition": 1})
-    scores = score(answers, np.array([[0], [0], [1], [1], [2], [2]])).targets["condition"]
+    outputs, labels = 9 * np.eye(3)[[0, 0, 0, 1, 2, 1]], [[0], [0], [1], [1], [2], [2]]
+    scores = score(*judged(outputs, labels, [CONDITION], {"condition": 1})).targets["condition"]
     assert scores.confusion == [[2, 0, 0], [1, 1, 0], [0, 1, 1]]
     assert [scores.missed_faults.value, scores.recall["air"].value] == [0.25, 0.5]
     assert scores.precision["normal"].value == pytest.approx(2 / 3)
+
+
+def test_a_cycle_that_gets_no_answer_is_never_right():
+    labels = np.arange(10)[:, None] % 3
+    scores = score(*judged(9 * np.eye(3)[labels[:, 0]], labels, [CONDITION], {"condition": 1}, [0, 1, 2], [3]))
+    assert (scores.accuracy.hits, scores.classes["condition"].accuracy.hits, scores.best_guess.hits) == (6, 6, 9)
+    assert [share.hits for _, share in scores.status] == [6, 0, 0, 3, 1]
+    assert (scores.false_alarms.hits, scores.false_alarms.count) == (2, 4)
+
+
+@given(st.integers(2, 30), st.floats(0, 1), st.integers(2, 50))
+def test_groups_that_are_wholly_right_or_wrong_count_as_one_cycle_each(groups, share, size):
+    right = np.arange(groups) < share * groups
+    found = Share.of(right.repeat(size), np.arange(groups).repeat(size))
+    assert found.groups == groups
+    assert found.interval == pytest.approx(binomtest(int(right.sum()), groups).proportion_ci(), abs=0.03)
+
+
+def test_the_jackknife_of_a_plain_mean_is_students_interval():
+    values = np.random.default_rng(0).random(7)
+    mean, margin = mean_ratio(values[:, None], np.ones((7, 1)))
+    assert (mean - margin, mean + margin) == pytest.approx(ttest_1samp(values, 0).confidence_interval())
 
 
 def test_180_cycles_cannot_tell_98_from_100_percent():

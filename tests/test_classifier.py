@@ -1,5 +1,9 @@
+import warnings
+
 import numpy as np
+import pandas as pd
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -48,3 +52,20 @@ def test_the_linear_member_leads_where_only_levels_tell():
     classifier = Classifier(segments=1).fit(X[:90], y[:90])
     assert classifier.score(X[90:], y[90:]) == 1
     assert classifier.weights_["LinearDiscriminant"] == max(classifier.weights_.values())
+
+
+def test_a_frame_gives_no_warning_and_its_names_are_checked():
+    X, y = waves(4)
+    frame = pd.DataFrame(np.array(X)[:, 0]).add_prefix("t")
+    with warnings.catch_warnings(action="error"):
+        classifier = Classifier().fit(frame, y)
+        assert classifier.predict(frame).tolist() == y.tolist()
+    assert classifier.feature_names_in_.tolist() == list(frame)
+
+
+def test_shuffled_windows_of_noise_give_no_confidence():
+    rng = np.random.default_rng(0)
+    X = np.concatenate([sliding_window_view(rng.normal(size=1100), 100)[::5] for _ in range(3)])
+    y, order = np.arange(3).repeat(len(X) // 3), rng.permutation(len(X))
+    classifier = Classifier().fit(X[order], y[order])
+    assert classifier.predict_proba(rng.normal(size=(200, 100))).max(axis=1).mean() < 0.5

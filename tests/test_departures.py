@@ -38,24 +38,28 @@ def detector():
     return fit(strokes(60, 2, 0), each=2)[0]
 
 
+def flags(detector, signals):
+    return ~(detector.score(signals) <= detector.threshold)
+
+
 @pytest.mark.parametrize("rate", [0.02, 0.1])
 def test_false_alarms_on_fresh_units_are_near_the_setting(rate):
     fresh = strokes(1000, 1, 99)
-    found = np.mean([fit(strokes(100, 2, seed), 2, rate)[0].flags(fresh).mean() for seed in range(6)])
+    found = np.mean([flags(fit(strokes(100, 2, seed), 2, rate)[0], fresh).mean() for seed in range(6)])
     assert rate / 2 < found < 1.5 * rate
 
 
 def test_folds_that_ignored_the_units_would_set_the_threshold_too_low():
     signals, fresh = strokes(8, 20, 0), strokes(500, 1, 1)
     mixed_up = signals[np.random.default_rng(0).permutation(len(signals))]
-    assert fit(signals, each=20)[0].flags(fresh).mean() < 0.15 < fit(mixed_up)[0].flags(fresh).mean()
+    assert flags(fit(signals, each=20)[0], fresh).mean() < 0.15 < flags(fit(mixed_up)[0], fresh).mean()
 
 
 @given(st.integers(0, 2), st.integers(0, 150), st.sampled_from(["step", "tremor"]))
 def test_a_local_fault_is_flagged_and_placed(detector, channel, start, fault):
     cycle = strokes(1, 1, start)[0]
     cycle[channel, start : start + 10] += 0.6 if fault == "step" else 0.2 * (-1) ** np.arange(10)
-    assert detector.flags(cycle[None])[0]
+    assert flags(detector, cycle[None])[0]
     first = detector.differences(cycle)[0]
     assert first.channel == channel
     assert start - 20 < first.start < start + 10 and start < first.stop < start + 30
@@ -63,14 +67,14 @@ def test_a_local_fault_is_flagged_and_placed(detector, channel, start, fault):
 
 def test_each_operating_point_has_its_own_limits():
     detector = fit(strokes(120, 1, 0, levels=(0, 10, 20)))[0]
-    assert detector.flags(strokes(200, 1, 1, levels=(0, 10, 20))).mean() < 0.06
-    assert detector.flags(strokes(50, 1, 2, levels=(5, 11))).all()
+    assert flags(detector, strokes(200, 1, 1, levels=(0, 10, 20))).mean() < 0.06
+    assert flags(detector, strokes(50, 1, 2, levels=(5, 11))).all()
 
 
 def test_it_bears_the_noise_that_augment_allows():
     signals, rng = strokes(60, 1, 0), np.random.default_rng(0)
     noisy = add_noise(strokes(100, 1, 1), np.ptp(signals, axis=(0, 2)), 0.04, rng)
-    assert fit(signals, noise=0.05)[0].flags(noisy).mean() < 0.05 < 0.95 < fit(signals)[0].flags(noisy).mean()
+    assert flags(fit(signals, noise=0.05)[0], noisy).mean() < 0.05 < 0.95 < flags(fit(signals)[0], noisy).mean()
 
 
 @settings(max_examples=20)
@@ -81,14 +85,14 @@ def test_a_few_cycles_of_any_shape_are_enough(channels, samples, count):
 
     signals = with_constant(strokes(count, 1, 0, channels, samples))
     detector = fit(signals)[0]
-    assert not detector.flags(signals).any()
-    assert detector.flags(with_constant(-10 * strokes(5, 1, 1, channels, samples))).all()
+    assert not flags(detector, signals).any()
+    assert flags(detector, with_constant(-10 * strokes(5, 1, 1, channels, samples))).all()
 
 
 def test_identical_cycles_are_familiar_and_others_are_not():
     same = np.ones((12, 1, 60), np.float32)
     detector = fit(same)[0]
-    assert detector.flags(np.array([same[0], 1.1 * same[0], np.nan * same[0]])).tolist() == [False, True, True]
+    assert flags(detector, np.array([same[0], 1.1 * same[0], np.nan * same[0]])).tolist() == [False, True, True]
 
 
 def test_it_loads_to_the_same_scores(detector, tmp_path):

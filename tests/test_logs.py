@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from geardiag.inference.logs import cut_log
+from geardiag.inference.pieces import blind_pieces
 from geardiag.inference.shapes import Shapes
 from geardiag.inference.window import Window
 from geardiag.plant.parameters import packaged_plant
@@ -68,6 +69,29 @@ def test_a_pump_that_runs_up_long_before_the_command_is_no_activity(shapes):
     assert (piece.is_cycle, piece.start) == (True, pytest.approx(1000, abs=110))
 
 
+@pytest.mark.parametrize("fault", [{"pump_leak": 4.5}, {"pump_leak": 3}, {"binding_piston": 40}])
+@pytest.mark.parametrize("start", [500, 1800, 2500])
+def test_a_log_that_starts_inside_a_stall_says_so(shapes, fresh, fault, start):
+    stalled = simulate_set(PLANT, "field", 1, 0, impose=fault).signals[0]
+    pieces = cut_log(np.hstack([stalled[1:, start:], fresh.signals[0, 1:]]), shapes, WINDOW)
+    assert [piece.is_cycle for piece in pieces] == [False, True]
+
+
+@pytest.mark.parametrize("idle", IDLES)
+def test_a_log_that_starts_at_rest_does_not(shapes, fresh, idle):
+    for seed, cycle in enumerate(fresh.signals[::6]):
+        rest = IDLES[idle](cycle[1:, -1:], cycle[1:, :1], np.arange(2000) / PLANT.rate)
+        log = np.hstack([rest + np.random.default_rng(seed).normal(0, 2.5, rest.shape), cycle[1:]])
+        assert [piece.kind for piece in cut_log(log, shapes, WINDOW)] == ["cycle"]
+
+
+def test_only_noisy_sensors_that_could_read_lower_can_freeze(fresh):
+    cycle, exact = fresh.signals[0, 1:], simulate_set(PLANT, "ideal", 1, 0).signals[0, 1:].round(-1)
+    for signals, level, frozen in ((cycle, cycle[:, -1], 1), (cycle, cycle.min(axis=1), 0), (exact, exact[:, -1], 0)):
+        log = np.hstack([signals, np.tile(level[:, None], 4000)])
+        assert [piece.kind for piece in blind_pieces(log, WINDOW.shortest, PLANT.rate)] == ["frozen"] * frozen
+
+
 def test_a_sentinel_hides_no_cycle(shapes, fresh):
     log, starts = pressures(fresh.signals[:6])
     log[:, starts.astype(int) + 900] = 9999
@@ -104,4 +128,4 @@ def test_a_machine_that_runs_on_is_cut_into_one_window_after_another():
     rng = np.random.default_rng(0)
     shapes = Shapes.of(rng.normal(size=(50, 4, 200)), np.full(50, 200))
     pieces = cut_log(rng.normal(size=(4, 650)), shapes, Window(200, 198, 202, marks_end=False))
-    assert pieces == [(0, 200, True), (200, 400, True), (400, 600, True), (600, 650, False)]
+    assert pieces == [(0, 200, "cycle"), (200, 400, "cycle"), (400, 600, "cycle"), (600, 650, "activity")]

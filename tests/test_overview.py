@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from geardiag.evaluation.results import ModelScores, NoveltyScores
-from geardiag.evaluation.scores import score, score_sizes, score_statuses, statuses_by_truth
-from geardiag.inference.answers import decode
+from geardiag.evaluation.scores import score, score_sizes
 from geardiag.inference.manifest import Manifest
 from geardiag.inference.task import Channel, Target
 from geardiag.inference.window import Window
@@ -16,24 +15,18 @@ from geardiag.reports.overview import Overview
 from geardiag.reports.wording import in_range, with_interval
 from geardiag.settings.sections import Baseline
 
+from answers import judged
+
 SEAL = Target("seal", ("sound", "worn", "torn"), "sound")
 GAP = Target("gap", unit="um", best=20, worst=0, limit=10)  # The lower, the worse
 
 
-def overview(target, outputs, labels, unfamiliar=()):
+def overview(target, outputs, labels, **kinds):
     """Of a model of recordings that has that one target, or none."""
-    targets, flags = (target,) if target else (), np.isin(np.arange(len(labels)), unfamiliar)
+    targets = (target,) if target else ()
     labels = np.array(labels, np.float32)[:, None][:, : len(targets)]
-    answers = decode(outputs, targets, {"seal": 1, "gap": 0.06})
-    scores = ModelScores(
-        selection_loss=0,
-        training_cycles=90,
-        test=score(answers, labels, flags),
-        noise={},
-        status=score_statuses(answers, labels, flags),
-        by_truth=statuses_by_truth(answers, labels, flags),
-        sizes=score_sizes(answers, labels),
-    )
+    both = judged(outputs, labels, targets, {"seal": 1, "gap": 0.06}, **kinds)
+    scores = ModelScores(selection_loss=0, training_cycles=90, test=score(*both), noise={}, sizes=score_sizes(*both))
     manifest = Manifest("Trees", (Channel("force", "kN"),), {}, 50, Window(80, 80, 80, False), targets, {}, None, [])
     record = Record(
         recipe=Baseline(architecture="Trees"), fingerprint="", parameters={}, tags={}, history=[], seconds=1
@@ -61,6 +54,13 @@ def test_a_class_is_told_with_its_missed_faults_false_alarms_and_confusions():
         "False alarms: it called 1 of 3 healthy cycles faulty.",
     ]
     assert next(model.misses()) == "It mistook seal worn for sound in 2 of 3 cycles."
+
+
+def test_refused_cycles_and_few_groups_are_told():
+    model = overview(SEAL, 9 * np.eye(3)[[0, 1, 2] * 4], [0, 1, 2] * 4, refused=[0], groups=np.arange(12) // 4)
+    assert [(each.name, each.share.hits) for each in model.outcomes()][::3] == [("right", 11), ("refused", 1)]
+    assert list(model.quality())[-1] == "These cycles come from 3 groups, and the intervals allow for how few that is."
+    assert model.scores.status.right.interval[0] < 0.3
 
 
 def test_a_number_is_told_with_its_sizes_and_its_worst_miss():
@@ -94,7 +94,7 @@ def test_noise_is_a_failing_only_where_it_clearly_costs_answers():
     noise = {"10": ruined.scores.test, "0": clean.scores.test, "3": ruined.scores.test, "1": unlucky.scores.test}
     model = replace(clean, scores=clean.scores.model_copy(update={"noise": noise}))
     assert list(model.misses()) == [
-        "With added sensor noise of 3% of full scale, it got an answer wrong in 12 of 16 cycles."
+        "With added sensor noise of 3% of full scale, it gave a wrong answer or none in 12 of 16 cycles."
     ]
 
 
@@ -103,7 +103,7 @@ def test_a_healthy_only_model_claims_no_fault():
     alarms, faults = model.quality()
     assert alarms.startswith("It raised a false alarm in 1 of 10 healthy test cycles.") and "under 40.4%" in alarms
     assert "not known" in faults
-    assert next(model.data()) == "It learned from 100 recorded cycles, all taken to be healthy."
+    assert next(model.data()) == "It learned from 90 recorded cycles, all taken to be healthy."
 
 
 def test_one_mistake_in_thousands_is_not_rounded_away():

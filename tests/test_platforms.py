@@ -5,24 +5,29 @@ import os
 import re
 import shutil
 import sys
-from importlib.metadata import distributions
+import tomllib
+from importlib.metadata import distributions, packages_distributions
 from pathlib import Path
 from types import SimpleNamespace
 
+import grimp
 import psutil
 import pytest
 import torch
+from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
 
 import geardiag
+from geardiag.imports import code_hashes
 from geardiag.networks import ResidualNet
 from geardiag.settings.params import load_params
 from geardiag.settings.recordings import Recordings
 from geardiag.stages import dvc_guard, inventory
 from geardiag.template.project import create_project
 
+from projects import Project
 from strokes import record_units
-from tables import make_table
 
 ROOT = Path(__file__).parents[1]
 
@@ -69,10 +74,55 @@ def test_recordings_may_lie_on_another_drive(tmp_path, monkeypatch):
     assert "unit0-0.csv" in Path("data/inventory.json").read_text()
 
 
-def test_line_ends_change_no_hash(monkeypatch):
-    digest = make_table("ab").digest
-    monkeypatch.setattr(os, "linesep", "\r\n")
-    assert make_table("ab").digest == digest
+def test_line_ends_change_no_hash_of_code(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    hashes = []
+    for source in (b"a = 1\nb = 2\n", b"a = 1\r\nb = 2\r\n", b"a = 1\nb = 3\n"):
+        Path("line_ends.py").write_bytes(source)
+        hashes.append(code_hashes(["line_ends"]))
+    assert hashes[0] == hashes[1] != hashes[2]
+
+
+def test_every_library_that_we_import_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    listed = [*project["dependencies"], *project["optional-dependencies"]["mdf"]]
+    declared = {canonicalize_name(Requirement(each).name) for each in listed}
+    modules = grimp.build_graph("geardiag", include_external_packages=True, cache_dir=None).modules
+    libraries = {each.partition(".")[0] for each in modules} - {"geardiag", *sys.stdlib_module_names}
+    providers = packages_distributions()
+    assert [name for name in libraries if declared.isdisjoint(map(canonicalize_name, providers[name]))] == []
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="It needs a limit on CPUs.")
+def test_a_model_keeps_to_the_cpus_that_it_may_use(quick):
+    script = """
+import os
+os.environ.pop("OMP_NUM_THREADS")
+os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+import geardiag
+model = geardiag.load_model()
+model.diagnose("leak.csv")
+print(len({cpu for thread in os.listdir("/proc/self/task") for cpu in os.sched_getaffinity(int(thread))}))
+"""
+    assert quick.run(sys.executable, "-c", script).stdout == "1\n"
+
+
+def test_simulating_needs_no_folder_for_numbas_cache(tmp_path):
+    (tmp_path / "taken").touch()
+    code = shutil.copytree(Path(geardiag.__file__).parent, tmp_path / "geardiag", ignore=lambda *_: ["__pycache__"])
+    (code / "plant/__pycache__").touch()  # Files where folders would be made stop even root.
+    nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "taken"))
+    Project(tmp_path, nowhere).run(sys.executable, "-m", "geardiag", "simulate", "-o", "cycle.csv")
+    assert (tmp_path / "cycle.csv").exists()
+
+
+def test_loading_the_champion_writes_nothing_even_after_a_move(quick, tmp_path):
+    project = quick.copy(tmp_path / "project")
+    shutil.rmtree(project.folder / ".geardiag")
+    (project.folder / ".geardiag").touch()
+    assert project.diagnose("leak.csv") == quick.diagnose("leak.csv")
+    assert (project.folder / "mlflow.db").read_bytes() == (quick.folder / "mlflow.db").read_bytes()
 
 
 def test_a_stage_writes_the_same_bytes_on_windows_and_runs_the_checkouts_code_to_its_end(quick, tmp_path):

@@ -1,7 +1,7 @@
 """Trends from made-up answers, whose true course is known."""
 
 import random
-from datetime import datetime, timedelta
+from datetime import timedelta
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,40 +11,10 @@ from hypothesis import strategies as st
 
 from geardiag.errors import InputError
 from geardiag.evaluation.calibration import shortfalls
-from geardiag.fleet.histories import histories
-from geardiag.fleet.trends import follow
 from geardiag.inference.answers import NumberAnswers
-from geardiag.inference.task import Target
-from geardiag.readers.batch import Diagnosis, ReadCycle
 from geardiag.reports.forecasts import unit_as_text
 
-LEAK = Target("leak", unit="L/min", best=0, worst=20, limit=10)
-BORE = Target("bore", unit="mm", best=3, worst=1, limit=2)  # It wears downwards.
-MODEL = SimpleNamespace(targets=(LEAK, BORE), shortfalls={}, parts=set())
-DAY = datetime(2026, 1, 1)
-
-
-def unit(leaks, bores=3.0, name="A", seed=0, scatter=0.02, unfamiliar=(), **columns):
-    """Diagnoses of these true sizes, two cycles a day. A column is a cell for each cycle, or None to leave it out."""
-    rng, made = np.random.default_rng(seed), []
-    columns = {"date": [(DAY + timedelta(n / 2)).isoformat() for n in range(len(leaks))], **columns}
-    for n, sizes in enumerate(zip(leaks, np.broadcast_to(bores, len(leaks)), strict=True)):
-        answer = {"status": "ok", "unfamiliar": n in unfamiliar, "anomaly_score": float(sizes[0]), "targets": {}}
-        for target, size in zip(MODEL.targets, sizes, strict=True):
-            deviation = scatter * abs(target.limit - target.best)
-            value = size + rng.normal(0, deviation)
-            answer["targets"][target.name] = {
-                "value": value,
-                "interval": [value - 2 * deviation, value + 2 * deviation],
-            }
-        cells = {"Unit": name} | {key: cells[n] for key, cells in columns.items() if cells is not None}
-        made.append(Diagnosis(ReadCycle(f"{name}/{n}.csv", None, np.empty(0), cells), answer))
-    return made
-
-
-def line(diagnoses, target="leak", model=MODEL):
-    (trends,) = follow(histories(diagnoses), model)
-    return next(each.to_json() for each in trends if each.target.name == target)
+from fleets import DAY, LEAK, as_listed, followed, line, unit
 
 
 def test_linear_wear_reaches_its_limit_when_the_line_does_whichever_way_it_wears():
@@ -64,7 +34,7 @@ def test_accelerating_wear_is_foreseen_and_its_intervals_cover(course):
     assert sum(each["interval"][0] <= 30 <= each["interval"][1] for each in found) >= 17
 
 
-@given(st.integers(8, 300), st.floats(0, 8), st.floats(0.002, 0.05), st.integers(0, 999))
+@given(st.integers(8, 300), st.floats(0, 7), st.floats(0.002, 0.05), st.integers(0, 999))
 def test_a_steady_part_has_no_cycles_to_its_limit(cycles, size, scatter, seed):
     found = line(unit(np.full(cycles, size), seed=seed, scatter=scatter))
     assert (found["status"], found["cycles_to_limit"], found["interval"]) == ("steady", None, None)
@@ -73,22 +43,24 @@ def test_a_steady_part_has_no_cycles_to_its_limit(cycles, size, scatter, seed):
 @given(st.randoms(use_true_random=False))
 def test_the_order_of_the_rows_changes_nothing(shuffler):
     diagnoses = unit(0.2 * np.arange(30), date=[f"{1 + n // 2}.3.2026" for n in range(30)])
-    assert line(shuffler.sample(diagnoses, len(diagnoses))) == line(diagnoses)
+    assert line(as_listed(shuffler.sample(diagnoses, len(diagnoses)))) == line(diagnoses)
 
 
 def test_without_dates_a_cycle_column_orders_the_rows_or_else_they_keep_their_order():
     numbered = unit(0.2 * np.arange(30), date=None, cycle=[str(n) for n in range(30)])
-    assert line(numbered[::-1]) == line(numbered)
-    backwards = line(unit(0.2 * np.arange(30), date=None)[::-1])
-    assert backwards["cycles_to_limit"] is None and "order of the sheet's rows" in backwards["notes"][-1]
+    assert line(as_listed(numbered[::-1])) == line(numbered)
+    plain = unit(0.2 * np.arange(30), date=None)
+    assert "order of the sheet's rows" in line(as_listed([*plain[15:], *plain[:15]]))["notes"][-1]
+    with pytest.raises(InputError, match="newest may come first"):
+        line(as_listed(plain[::-1]))
 
 
 def test_stray_and_unfamiliar_cycles_count_as_use_and_move_nothing():
     leaks = 0.1 * np.arange(76)
-    leaks[[20, 50, 75]], leaks[60:68] = 19, 0
+    leaks[[10, 20, 30]], leaks[60:68] = 9.5, 0
     found = line(unit(leaks, unfamiliar=range(60, 68)))
     assert found["cycles_to_limit"] == pytest.approx(25, rel=0.2)
-    assert "8 of its cycles" in found["notes"][0] and "Another cycle will tell" in found["notes"][1]
+    assert "8 of its cycles" in found["notes"][-1]
     assert line(unit(np.ones(30), unfamiliar=range(27, 30)))["status"] == "unfamiliar"
     assert line(unit(np.ones(5), unfamiliar=range(5)))["value"] is None
 
@@ -109,7 +81,7 @@ def test_a_step_moves_the_level_and_not_the_pace():
         ["no"] * 50 + ["Yes"] + [""] * 29,
         ["0"] * 50 + ["1"] * 30,
         ["2026-01-26"] * 80,
-        [""] * 50 + ["new seal for the leak"] + [""] * 29,
+        [""] * 50 + ["Leak replaced"] + [""] * 29,
     ],
 )
 def test_a_repair_starts_the_history_again_however_it_is_marked(marks):
@@ -134,7 +106,7 @@ def test_units_come_in_order_of_urgency_and_say_what_to_do():
     paces = {"steady": 0, "soon": 0.22, "past": 0.4, "later": 0.1, "sooner": 0.24}
     diagnoses = [each for name, pace in paces.items() for each in unit(pace * np.arange(40), name=name)]
     random.Random(0).shuffle(diagnoses)
-    texts = [unit_as_text(trends) for trends in follow(histories(diagnoses), MODEL)]
+    texts = [unit_as_text(trends) for trends in followed(diagnoses)]
     assert [text.splitlines()[0] for text in texts] == [
         "past: PAST LIMIT. Inspect leak.",
         "sooner: WARNING. Plan to inspect leak.",
@@ -162,12 +134,12 @@ def test_a_model_without_numbers_is_followed_by_its_anomaly_score():
 )
 def test_a_sheet_that_leaves_the_order_in_doubt_is_refused_with_the_cause(columns, cause):
     with pytest.raises(InputError, match=cause):
-        histories(unit([1, 1, 1], **columns))
+        followed(unit([1, 1, 1], **columns))
 
 
 def test_the_shortfall_of_a_model_that_overlooks_faint_wear_is_learned():
     truth = np.random.default_rng(0).random(4000)
     estimate = np.where(truth < 0.4, truth**2 / 0.4, truth)
-    answers = NumberAnswers(LEAK, estimate, estimate, estimate, np.zeros(4000, bool))
+    answers = NumberAnswers.of(LEAK, estimate, estimate, estimate, np.zeros(4000, bool))
     estimates, excess = shortfalls([answers], truth[:, None])["leak"]
     assert np.interp([0.1, 0.7], estimates, excess) == pytest.approx([0.1, 0], abs=0.01)

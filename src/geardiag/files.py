@@ -3,17 +3,19 @@
 import hashlib
 import json
 import os
+import re
+import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-PARTIAL = ".partial"
+PARTIAL = re.compile(r"(\.[0-9a-f]{8})?\.partial$")  # The end of an unfinished file's name
 
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
     """Yield a place to write to. It replaces `path` only if the block ends well, so nobody finds half a file."""
-    partial = path.with_name(path.name + PARTIAL)
+    partial = path.with_name(f"{path.name}.{secrets.token_hex(4)}.partial")  # Each writer has its own.
     partial.parent.mkdir(parents=True, exist_ok=True)
     try:
         yield partial

@@ -55,8 +55,10 @@ def confusions(
     """On the test cycles, summed over seeds."""
     figure, axes = grid(len(configurations), 2, (5.6, 4.2))
     for panel, (name, seeds) in zip(axes, configurations.items(), strict=True):
-        counts = np.sum([models[each.name].test.classes["condition"].confusion for each in seeds], axis=0)
-        draw_confusion(panel, classes, counts, name)
+        scores = [models[each.name].test.classes["condition"] for each in seeds]
+        counts = np.sum([each.confusion for each in scores], axis=0)
+        totals = np.sum([[recall.count for recall in each.recall.values()] for each in scores], axis=0)
+        draw_confusion(panel, classes, counts, totals, name)
     return figure
 
 

@@ -1,6 +1,7 @@
 """Whole fits, to a gear that the plant cannot match."""
 
 import numpy as np
+import pytest
 from pytest import approx
 
 from geardiag.fitting.drawings import Drawings
@@ -32,11 +33,19 @@ def test_swapped_sides_are_named(read, cycles):
     assert "right_pressure and left_pressure swapped" in problems(read(swapped))
 
 
-def test_a_faulty_cycle_is_named_with_its_fault_even_if_it_is_held_out(read, rig, cycles):
-    faulty = rigs.as_exported(rigs.record(rig, {"left_throttle_blocked": 1.4}, np.random.default_rng(1)), rig)
-    assert problems(read([*cycles[:2], faulty])).startswith(
-        "2.csv does not look healthy: it shows left_throttle_blocked"
-    )
+@pytest.fixture
+def faulty(rig):
+    return rigs.as_exported(rigs.record(rig, {"left_throttle_blocked": 1.4}, np.random.default_rng(1)), rig)
+
+
+def test_a_faulty_cycle_among_the_fitted_is_named_with_its_fault(read, cycles, faulty):
+    assert "0.csv does not look healthy: it shows left_throttle_blocked" in problems(read([faulty, *cycles]))
+
+
+def test_one_that_is_held_out_is_named_too_but_stays_to_be_counted(read, cycles, faulty):
+    outcome = fit_plant(Drawings(GIVEN), read([*cycles[:2], faulty]), refine=True, on_step=lambda *_: None)
+    (doubt,) = outcome.summary.doubts
+    assert outcome.plant and doubt.startswith("2.csv does not look healthy") and "counts as false" in doubt
 
 
 def test_an_error_moves_with_its_landmark_and_keeps_its_shape_there():

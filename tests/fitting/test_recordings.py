@@ -87,6 +87,13 @@ def test_a_fast_logger_is_brought_down_and_other_names_are_renamed(read, cycles)
     assert table.rows["held_out"].tolist() == [False, False, False, True]
 
 
+def test_the_last_quarter_is_held_out_and_the_fitted_cycles_are_spread_over_the_rest(read, cycles):
+    rows = read([cycles[0].assign(**{"Left Pressure [psi]": cycles[0].iloc[:, -1] + n}) for n in range(40)]).rows
+    numbers = rows["id"].str.removesuffix(".csv").astype(int)
+    assert numbers[rows["held_out"]].tolist() == list(range(30, 40))
+    assert numbers[~rows["held_out"]].agg(["size", "min", "max"]).tolist() == [16, 0, 29]
+
+
 def hum(cycle):
     waves = {
         name: 1500 + 900 * np.sin(n + 3 * cycle["Time [s]"]) + cycle[name] / 100

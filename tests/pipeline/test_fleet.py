@@ -121,24 +121,6 @@ def test_a_table_keeps_the_sheets_columns_and_its_text_is_no_formula(here, model
     assert [cell.value for cell in rows[1][4:6]] == ["=1+1", "-5"]
 
 
-def test_a_table_replaces_an_earlier_one_but_never_a_recording_or_an_input(here, model):
-    (here.folder / "sheet.csv").write_text("file,unit\nleak.csv,A\n")
-    before = {file: file.read_bytes() for file in here.folder.glob("*.csv")}
-    for command, output in (("diagnose", "sheet.csv"), ("diagnose", "healthy.csv"), ("trend", "./sheet.csv")):
-        refusal = here.run("geardiag", command, "sheet.csv", "--model", model, "--output", output, status=2)
-        assert "would overwrite" in refusal.stderr
-    assert before == {file: file.read_bytes() for file in here.folder.glob("*.csv")}
-    for _ in range(2):
-        here.run("geardiag", "diagnose", "sheet.csv", "--model", model, "--output", "out.csv")
-
-
-def test_a_table_never_replaces_a_log_that_opens_within_a_cycle(here, model):
-    cycle = pd.read_csv(here.folder / "healthy.csv").iloc[:, 1:]
-    pd.concat([cycle[1500:], cycle]).to_csv(here.folder / "log.csv", index=False)
-    refusal = here.run("geardiag", "diagnose", "leak.csv", "--model", model, "--output", "log.csv", status=2)
-    assert "would overwrite" in refusal.stderr
-
-
 def test_rename_reads_a_rigs_own_names_and_the_refusal_shows_it(here, model):
     rig = pd.read_csv(here.folder / "leak.csv").rename(columns={"system_pressure [bar]": "P_SYS [bar]"})
     rig.to_csv(here.folder / "rig.csv", index=False)

@@ -66,7 +66,7 @@ def test_the_pages_say_how_firm_the_threshold_is(trained, tmp_path):
     trained.run("geardiag", "export", tmp_path / "model")
     trained.run("geardiag", "diagnose", "../new/worn.csv", "--report", tmp_path / "why.html")
     for page in (trained.folder / "reports/index.html", tmp_path / "model/model_card.md", tmp_path / "why.html"):
-        assert re.search(r"aims at 2% false alarms\. It rests on 60 cycles.* 10 groups", page.read_text())
+        assert re.search(r"aims at 2% false alarms\. It rests on 54 cycles.* 9 groups", page.read_text())
         assert not re.search(r"\bnan\b", re.sub(r'src="[^"]*"', "", page.read_text()))
     assert "shaking from 2 to 2.5 s" in (tmp_path / "why.html").read_text()
 
@@ -95,9 +95,9 @@ def test_added_cycles_become_familiar_and_the_gate_refuses_the_version_that_flag
     for number in range(30):
         record(project.folder.parent / f"healthy/rough {number // 6}/{number}.csv", 300 + number, knock=1)
     project.run("dvc", "repro")
-    project.run("geardiag", "promote")
+    assert "unfamiliar cycles, against the champion" in project.run("geardiag", "promote").stdout
     assert project.diagnose("../new/worn.csv")[0]["status"] == "ok"
-    assert re.search(r"false alarms.* 30 of 90 .*FAILED", project.run("geardiag", "promote", 1, status=1).stdout)
+    assert re.search(r"false alarms.* 30 of 36 .*FAILED", project.run("geardiag", "promote", 1, status=1).stdout)
 
 
 def test_a_model_that_needs_labels_is_refused_by_name(project):
@@ -114,3 +114,11 @@ def test_init_takes_few_subfolders_for_no_groups_and_refuses_too_few_cycles(tmp_
     assert "no labels" in project.run("geardiag", "init", "a", "--healthy", "healthy", "--target", "x", status=2).stderr
     project.run("geardiag", "init", "a", "--healthy", "healthy")
     assert load_params(tmp_path / "a/params.yaml").recordings.group is None
+
+
+def test_init_names_the_files_that_a_sheet_leaves_out_in_one_line(tmp_path):
+    for number in range(40):
+        record(tmp_path / f"files/{number}.csv", number)
+    pd.DataFrame({"file": [f"files/{n}.csv" for n in range(9)], "unit": list("abc" * 3)}).to_csv(tmp_path / "s.csv")
+    output = Project(tmp_path).run("geardiag", "init", "a", "--healthy", "s.csv", "--group", "unit").stdout
+    assert output.count("no row in s.csv") == 1 and "and 21 more" in output

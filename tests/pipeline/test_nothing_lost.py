@@ -1,6 +1,7 @@
 import os
 import shutil
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -90,8 +91,10 @@ def test_dvc_killed_while_it_rewrites_its_own_files_runs_again(quick, tmp_path, 
 def test_a_full_disk_gives_a_clear_error_and_the_next_run_goes_on(quick, tmp_path):
     project = quick.copy(tmp_path / "project")
     (project.folder / "reports/scores.json").unlink()
-    (project.folder / "reports/scores.json.partial").symlink_to("/dev/full")
-    assert project.run("geardiag", "stage", "evaluate", status=2).stderr.startswith("Error: The disk is full.")
+    (project.folder / "reports/scores.json.00000000.partial").symlink_to("/dev/full")
+    with_that_name = "import secrets, geardiag.cli; secrets.token_hex = lambda _: '00000000'; geardiag.cli.main()"
+    error = project.run(sys.executable, "-c", with_that_name, "stage", "evaluate", status=2).stderr
+    assert error.startswith("Error: The disk is full.")
     project.run("dvc", "repro")
     assert (project.scores, versions(project)) == (quick.scores, 1)
 

@@ -47,3 +47,10 @@ def test_init_overwrites_nothing_and_makes_no_project_that_would(tmp_path, name)
     with pytest.raises(InputError, match=f"already has {name.removesuffix('/a.csv')}"):
         create_project(tmp_path)
     assert [file.read_text() for file in tmp_path.rglob("*") if file.is_file()] == ["mine"]
+
+
+@pytest.mark.parametrize("options", [[], ["--temp"]])
+def test_an_experiment_runs_after_a_model_is_renamed(quick, tmp_path, options):
+    project = quick.copy(tmp_path / "project")
+    project.set({"baselines": {"Trees": {"architecture": "ExtraTrees", "segments": 4}}})
+    assert "Trees is the challenger" in project.run("dvc", "exp", "run", *options).stdout

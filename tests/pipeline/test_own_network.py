@@ -47,6 +47,18 @@ def test_it_is_searched_tracked_and_promoted_and_runs_without_its_source(trained
     assert answer["targets"]["condition"]["value"] == "seal leak"
 
 
+def test_one_with_a_newer_operator_joins_a_mixture_which_follows_the_batch_size(quick, tmp_path):
+    project = quick.copy(tmp_path / "project")
+    assert "nn.ReLU" in NETWORK
+    (project.folder / "my_module.py").write_text(NETWORK.replace("nn.ReLU", "nn.GELU"))
+    network = {"architecture": "my_module:MyNet", "epochs": 1, "max_cycles": 32, "learning_rate": 0.001}
+    members = [network, {"architecture": "LinearDiscriminant", "segments": 4}]
+    project.set({"baselines": {"Both": {"architecture": "Mixture", "options": {"members": members}}}})
+    assert "Both is the challenger" in project.run("dvc", "repro").stdout
+    project.set({"train.batch_size": 16})
+    assert "baseline@Both" in project.run("dvc", "status").stdout
+
+
 def test_an_edit_to_a_file_that_it_imports_trains_it_again(project):
     (project.folder / "unrelated.py").write_text("")
     assert "Mine, epoch" not in project.run("dvc", "repro", "train@Mine").stdout

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from geardiag.inference.releases import RELEASES, carried_code, code_hash
 from geardiag.plant.parameters import load_plant
 from geardiag.plant.simulation import simulate_cycle
 
@@ -33,3 +34,10 @@ def test_a_fitted_plant_still_simulates_its_gear(tmp_path):
     plant = load_plant(tmp_path / "fitted")
     assert not simulate_cycle(plant, {}).truth["late"]
     assert simulate_cycle(plant, {"pump_leak": 4.5}).truth["late"]
+
+
+@pytest.mark.parametrize("archive", [*ARCHIVES, *STORED.parent.glob("*.tar.xz")], ids=lambda archive: archive.name)
+def test_the_code_that_it_carries_is_known_as_a_releases(archive, tmp_path):
+    subprocess.run(["tar", "-xf", archive, "-C", tmp_path], check=True)
+    hashes = {code_hash(carried_code(file.parent)) for file in tmp_path.rglob("MLmodel")}
+    assert [RELEASES.get(each) for each in hashes] == [archive.name[:5]]

@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -25,11 +25,19 @@ def test_one_date_shows_the_order_of_all():
     assert parse_dates(["3/4/26", "3/13/26", "2026-03-04"]) == [MARCH_4, datetime(2026, 3, 13), MARCH_4]
 
 
+@pytest.mark.parametrize("spelling", ["%y-%m-%d", "%y/%m/%d", "%y.%m.%d", "%d-%m-%y", "%d/%m/%y", "%m-%d-%y"])
+def test_a_run_of_dates_shows_where_a_short_year_stands(spelling):
+    days = [datetime(2026, 11, 20) + timedelta(n) for n in range(25)]
+    assert parse_dates([day.strftime(spelling) for day in days]) == days
+
+
 @pytest.mark.parametrize(
     ("texts", "cause"),
     [
         (["3/3/2026", "3/4/2026"], "'3/4/2026' may have the day or the month first"),
         (["13/3/2026", "3/13/2026"], "13/3/2026 cannot have the month first, and 3/13/2026 not the day"),
+        (["26-11-27"], "may have the day or the year first"),
+        (["26-01-15", "26-02-15"], "may have the day or the year first"),
         (["31.02.2026"], "is not a date"),
         (["soon"], "is not a date"),
         (["March 2026"], "lacks its day"),

@@ -1,4 +1,7 @@
 import re
+import shlex
+import urllib.request
+from pathlib import Path
 
 import optuna
 import pytest
@@ -81,3 +84,16 @@ def test_a_worker_that_loses_the_database_says_so_and_goes_on_later(postgres, tm
     assert worker.wait(120) == 2
     assert re.search("^Error: The store failed: .*connection", project.log.read_text(), re.MULTILINE)
     assert "Trial 3" in project.run("geardiag", "worker").stdout
+
+
+def test_the_server_as_the_guide_starts_it_answers_to_its_documented_name(tmp_path):
+    guide, port = (Path(__file__).parents[2] / "docs/team.md").read_text(), free_port()
+    command = shlex.split(re.search(r"mlflow server .*?(?=```)", guide, re.DOTALL)[0].replace("\\\n", ""))
+    command[command.index("--backend-store-uri") + 1] = "sqlite:///mlflow.db"
+    command[command.index("--port") + 1] = port
+    name = re.search(r"MLFLOW_TRACKING_URI=https://([\w.]+)", guide)[1]
+    light = {"MLFLOW_WORKERS": "1", "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    with Project(tmp_path, light).serving(*command, health=f"http://127.0.0.1:{port}/health"):
+        address = f"http://127.0.0.1:{port}/api/2.0/mlflow/experiments/search?max_results=1"
+        with urllib.request.urlopen(urllib.request.Request(address, headers={"Host": name})) as response:
+            assert response.status == 200

@@ -11,6 +11,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
+from geardiag.cycles.overlaps import with_overlaps
 from geardiag.cycles.table import CycleTable
 from geardiag.evaluation.calibration import calibrate
 from geardiag.inference.answers import softmax
@@ -62,8 +63,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
             y: Each cycle's class.
             groups: What the model must carry over between, such as each cycle's unit or day.
         """
+        y = column_or_1d(validate_data(self, y=y), warn=True)  # First, because it forgets the names of X's columns
         cycles = self._cycles(X, reset=True)
-        y = column_or_1d(validate_data(self, y=y, reset=False), warn=True)
         check_consistent_length(cycles, y, groups)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
@@ -73,7 +74,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if groups is not None:
             rows["group"] = pd.factorize(column_or_1d(groups), use_na_sentinel=False)[0]
         targets = (Target("class", tuple(map(str, range(len(self.classes_))))),)
-        table, everything = _table(cycles, rows, targets), np.arange(len(codes))
+        table, everything = with_overlaps(_table(cycles, rows, targets)), np.arange(len(codes))
         data = TrainingData(table, everything, everything[:0], Augment(noise=0, shift=0), targets)
 
         seed = self.random_state
@@ -101,7 +102,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if len(cycles[0]) != self.n_channels_:
             raise ValueError(f"X has {len(cycles[0])} channels, but the classifier learned from {self.n_channels_}.")
         window = self._window
-        if wrong := [n for n in (cycle.shape[1] for cycle in cycles) if not window.shortest <= n <= window.longest]:
+        if wrong := [n for n in (cycle.shape[1] for cycle in cycles) if not window.admits(n)]:
             raise ValueError(f"A cycle has {wrong[0]} samples, and needs {window.shortest} to {window.longest}.")
         framed = np.concatenate([window.frame(cycle[None], np.array([cycle.shape[1]])) for cycle in cycles])
         return softmax(self._graph(framed).astype(float) / self._temperature)

@@ -5,12 +5,12 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from geardiag.errors import InputError
 from geardiag.fleet.outcomes import judge
 from geardiag.inference.model import Model
-from geardiag.readers.batch import BadFile, CycleReader, Diagnosis, Outcome, SkippedFile
+from geardiag.readers.batch import BadFile, CycleReader, Diagnosis, Outcome, Read, SkippedFile
 from geardiag.reports.tables import Row, columns_of, flat, row_of
 from geardiag.settings.recordings import Reading
 from geardiag.settings.section import checked
@@ -19,9 +19,12 @@ from geardiag.tracking.lookup import CHAMPION, find_model
 if TYPE_CHECKING:
     import pandas as pd
 
-    from geardiag.fleet.trends import Trend
+    from geardiag.fleet.units import Unit
+
+    Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 Place = str | os.PathLike[str]
+FRAME = "DataFrame"  # What stands for the file's name where there is none
 
 
 def load_model(reference: Place | int = CHAMPION, **reading: Any) -> "Diagnoser":
@@ -51,12 +54,12 @@ class Diagnoser:
     model: Model
     reading: Reading = field(default_factory=Reading)
 
-    def diagnose(self, source: "Place | Iterable[Place] | pd.DataFrame") -> "pd.DataFrame":
+    def diagnose(self, source: "Source | Iterable[Source]") -> "pd.DataFrame":
         """Say what is wrong with each cycle.
 
         Args:
             source: A recording or a longer log, a folder of them, a sheet that lists them in a `file` column,
-                several of these, or a DataFrame as pandas reads such a file.
+                a DataFrame as pandas reads such a file, or several of these.
 
         Returns:
             A row for each cycle: `file`, `cycle`, `start`, `timestamp`, a sheet's own columns, `status`,
@@ -77,16 +80,16 @@ class Diagnoser:
         """
         import pandas as pd  # The command line does without.
 
-        if isinstance(source, pd.DataFrame):
-            outcomes = list(judge(self.model, self._reader.read_frame(source)))
-        else:
-            outcomes = list(self.outcomes([source] if isinstance(source, str | os.PathLike) else source))
+        if isinstance(source, str | os.PathLike | pd.DataFrame) or not isinstance(source, Iterable):
+            source = [source]
+        outcomes = list(judge(self.model, self._read(list(source))))
         causes = [f"{each.title}: {each.message}" for each in outcomes if not isinstance(each, Diagnosis)]
         if len(causes) == len(outcomes):
             raise InputError("\n".join(causes) or "No file was given.")
         for skipped in (each for each in outcomes if isinstance(each, SkippedFile)):
             warnings.warn(f"Skipped {skipped.file}: {skipped.message}", stacklevel=2)
-        return self._as_frame([row_of(each) for each in outcomes if not isinstance(each, SkippedFile)])
+        targets = self.model.manifest.targets
+        return self._as_frame([row_of(each, targets) for each in outcomes if not isinstance(each, SkippedFile)])
 
     def trend(self, sheet: Place) -> "pd.DataFrame":
         """Follow each unit's sizes over time, and say how many cycles are left until each reaches its limit.
@@ -101,30 +104,48 @@ class Diagnoser:
         Raises:
             InputError: The sheet gives no histories.
         """
+        from geardiag.reports.forecasts import unit_as_lines
+
         units = self.follow(sheet, lambda each: warnings.warn(f"{each.title}: {each.message}", stacklevel=1))
-        return self._as_frame([flat(trend.to_json()) for trends in units for trend in trends])
+        return self._as_frame([flat(line) for unit in units for line in unit_as_lines(unit)])
 
     def follow(
         self, sheet: Place, on_unjudged: Callable[[BadFile | SkippedFile], None], warn_ahead: float | None = None
-    ) -> list[list["Trend"]]:
-        """Each unit's trends, the most urgent first."""
+    ) -> list["Unit"]:
+        """The sheet's units, the most urgent first."""
         from geardiag.fleet.histories import histories
-        from geardiag.fleet.trends import WARN_AHEAD, follow  # SciPy is slow to import.
+        from geardiag.fleet.units import WARN_AHEAD, follow  # SciPy is slow to import.
 
-        def diagnoses() -> Iterator[Diagnosis]:
+        def outcomes() -> Iterator[Outcome]:
             for outcome in self.outcomes([sheet]):
-                if isinstance(outcome, Diagnosis):
-                    yield outcome
-                else:
+                yield outcome
+                if not isinstance(outcome, Diagnosis):
                     on_unjudged(outcome)
 
-        if not (found := histories(diagnoses())):
-            raise InputError(f"{sheet} gave no cycle that could be judged.")
-        return follow(found, self.model.manifest, WARN_AHEAD if warn_ahead is None else warn_ahead)
+        manifest = self.model.manifest
+        return follow(
+            histories(outcomes(), manifest.targets), manifest, WARN_AHEAD if warn_ahead is None else warn_ahead
+        )
 
     def outcomes(self, paths: Iterable[Place]) -> Iterator[Outcome]:
         """Each cycle's diagnosis as the files are read, and each file or cycle that has none with the reason."""
         return judge(self.model, self._reader.read([Path(path) for path in paths]))
+
+    def _read(self, sources: Sequence[object]) -> Iterator[Read]:
+        """The files first, then the frames. Several frames are named by their place in the list."""
+        import pandas as pd
+
+        paths, frames = [], {}
+        for number, source in enumerate(sources, start=1):
+            if isinstance(source, pd.DataFrame):
+                frames[FRAME if len(sources) == 1 else f"{FRAME} {number}"] = source
+            elif isinstance(source, str | os.PathLike):
+                paths.append(Path(source))
+            else:
+                raise InputError(f"diagnose takes paths and DataFrames, not {type(source).__name__}.")
+        yield from self._reader.read(paths)
+        for name, frame in frames.items():
+            yield from self._reader.read_frame(frame, name)
 
     @property
     def _reader(self) -> CycleReader:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from geardiag.cli.inspect import Clock, FileRate, HeaderRow, Hold, Rename, TableName, Units, reading_from
-from geardiag.cli.outputs import ALARM, AsJson, ModelOption, Outputs, PageFile, TableFile
+from geardiag.cli.outputs import ALARM, AsJson, Force, ModelOption, Outputs, PageFile, TableFile
 from geardiag.errors import InputError
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ def diagnose(
     as_json: AsJson = False,
     output: TableFile = None,
     report: PageFile = None,
+    force: Force = False,
     check: Annotated[bool, typer.Option("--check", help="End with status 3 unless every cycle is ok.")] = False,
     details: Annotated[bool, typer.Option("--details", help="Print each target for several cycles too.")] = False,
     rename: Rename = None,
@@ -45,24 +46,22 @@ def diagnose(
     """Say what is wrong with each cycle. A bad file is named, and the others are still diagnosed."""
     from geardiag.api.diagnosis import load_model
     from geardiag.fleet.outcomes import BY_URGENCY, status_of
-    from geardiag.reports.tables import row_of, write_rows
+    from geardiag.reports.tables import row_of
 
-    outputs, reading = Outputs(output, report), reading_from(rename, header, unit, clock, file_rate, hold, table)
+    outputs = Outputs(output, report, files, force)
+    reading = reading_from(rename, header, unit, clock, file_rate, hold, table)
     diagnoser = load_model(model, **reading.carried())
-    outputs.spare_inputs(files, diagnoser)
     page, rows, counts = _page(report, diagnoser) if report else None, [], Counter[str]()
     for outcome in _printed(diagnoser.outcomes(files), diagnoser, as_json, details):
         counts[status := status_of(outcome)] += 1
         if output and status != "skipped":
-            rows.append(row_of(outcome))
+            rows.append(row_of(outcome, diagnoser.model.manifest.targets))
         if page:
             page.add(outcome)
-    if output and rows:
-        write_rows(output, rows)
-        print(f"Wrote {output}.", file=sys.stderr)
     if page:
         page.write()
         print(f"Wrote {report}.", file=sys.stderr)
+    outputs.write_table(rows)
     if not as_json:
         manifest, tally = diagnoser.model.manifest, ", ".join(f"{counts[s]:,} {s}" for s in BY_URGENCY if counts[s])
         closing = [f"In all: {tally}."] * (counts.total() > 1) + [f"Model: {diagnoser.uri} ({manifest.architecture})."]

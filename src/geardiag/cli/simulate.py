@@ -1,13 +1,22 @@
 """`geardiag simulate`."""
 
+import io
 import math
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from geardiag.cli.options import parse_pairs
+from geardiag.cli.outputs import Force, spare_users_file
 from geardiag.errors import InputError
+from geardiag.files import write_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TEXT_SUFFIXES = ("", ".csv", ".txt", ".dat")
+LARGEST_CYCLE = 100_000_000  # Bytes
 
 
 def simulate(
@@ -27,6 +36,7 @@ def simulate(
     ] = None,
     cycles: Annotated[int, typer.Option(min=1, max=10_000, help="Of each unit of a fleet.")] = 80,
     seed: int = 0,
+    force: Force = False,
 ) -> None:
     """Simulate one retraction and extension, or the histories of a fleet."""
     from geardiag.api import simulation
@@ -39,14 +49,43 @@ def simulate(
         sheet = write_fleet(output, simulation.current_plant(), regime or "field", fleet, cycles, seed)
         print(f"Wrote {fleet * cycles:,} cycles. Next: geardiag trend {sheet} --report fleet.html")
         return
+    if output.suffix.lower() not in TEXT_SUFFIXES:
+        raise InputError(f"--output writes CSV text, so it needs a file ending in .csv, not {output}.")
+    spare_users_file(output, _is_simulated, force)
     cycle = simulation.simulate(_magnitudes(fault), regime, seed)
-    output.write_bytes(cycle.to_csv(index=False, float_format="%.9g", lineterminator="\n").encode())
+    write_text(output, _as_csv(cycle))
     travels = {name: cycle.attrs[f"{name}_time"] for name in ("retraction", "extension")}
     travels = {name: time for name, time in travels.items() if not math.isnan(time)}
     times = ", ".join(
         f"{name} {f'{time:.2f} s' if math.isfinite(time) else 'not completed'}" for name, time in travels.items()
     )
     print(f"Wrote {output}. {times.capitalize()}.")
+
+
+def _as_csv(cycle: "pd.DataFrame") -> str:
+    return cycle.to_csv(index=False, float_format="%.9g", lineterminator="\n")
+
+
+def _is_simulated(path: Path) -> bool:
+    """Whether this command wrote the file. A recording may have the same columns, so their digits must tell.
+
+    We write nine digits of single-precision values, which no logger or spreadsheet does.
+    """
+    import pandas as pd
+
+    from geardiag.plant.quantities import CHANNEL_UNITS
+
+    if path.stat().st_size > LARGEST_CYCLE:
+        return False
+    columns = {"time [s]": "float64"} | {f"{name} [{unit}]": "float32" for name, unit in CHANNEL_UNITS.items()}
+    content = path.read_bytes()
+    try:
+        cycle = pd.read_csv(io.BytesIO(content), dtype=columns)
+    except ValueError:
+        return False
+    if list(cycle) != list(columns) or _as_csv(cycle).encode() != content:
+        return False
+    return not cycle.round(4).equals(cycle)  # Whole numbers, for one, look the same whoever wrote them.
 
 
 def _magnitudes(faults: list[str] | None) -> dict[str, float]:

@@ -19,6 +19,7 @@ from geardiag.settings.section import checked
 
 MOST_SHIFT, SHIFT_SHARE = 1.0, 0.03  # In seconds, and of a cycle
 FEWEST_HEALTHY = 5
+MOST_NAMED = 10  # Of the files or columns that are left out for one reason
 MOST_NUMBERED_CLASSES = 20
 FEWEST_FOLDERS = 5  # With fewer as groups, the test split would take too much.
 
@@ -113,7 +114,10 @@ def _open(settings: Recordings, may_be_logs: bool) -> Layout:
 
 
 def _show(found: Ingested) -> None:
-    left_out = [f"Left out {name}: {why}" for name, why in found.left_out.items()]
+    by_reason: dict[str, list[str]] = {}
+    for name, why in found.left_out.items():
+        by_reason.setdefault(why, []).append(name)
+    left_out = [f"Left out {listed(names, MOST_NAMED)}: {why}" for why, names in by_reason.items()]
     print("\n".join([*_describe(found.table), *left_out, *found.notes]))
 
 

@@ -1,9 +1,12 @@
 """Cross-validation folds that keep groups and identical cycles whole."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
 from geardiag.cycles.groups import class_matrix, group_cycles
+from geardiag.cycles.overlaps import apart_from
 from geardiag.cycles.table import CycleTable
 from geardiag.errors import InputError
 
@@ -19,6 +22,16 @@ def k_folds(table: CycleTable, folds: int, fewest_groups: int = 3) -> np.ndarray
     for members in groups.ordered_strata:
         fold_of[members] = np.arange(len(members)) * folds // len(members)
     return pd.Series(fold_of).groupby(groups.labels).transform("min").to_numpy()
+
+
+def each_fold(rows: pd.DataFrame, fold_of: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Two masks for each fold: the cycles to learn from, and its own, with which none of those shares a sample."""
+    for fold in np.unique(fold_of):
+        yield apart_from(rows, fold_of == fold), fold_of == fold
+
+
+def can_be_folded(rows: pd.DataFrame, fold_of: np.ndarray) -> bool:
+    return all(others.any() for others, _ in each_fold(rows, fold_of))
 
 
 def _deal(groups: np.ndarray, classes: np.ndarray, folds: int) -> np.ndarray:

@@ -27,15 +27,20 @@ PLAUSIBLE = {"m": (0.005, 5.0), "bar": (10.0, 1000.0)}  # The range of a channel
 
 
 def read_healthy(settings: OwnGear, on_progress: Progress | None = None) -> Ingested:
-    """The healthy cycles, each once, with a share marked as held out, evenly over their order."""
+    """The healthy cycles, each once, with the last of them marked as held out. Of the rest, only some are fitted."""
     found = ingest(settings.reading(settings.healthy), on_progress, _survey)
     table = found.table.take(np.flatnonzero(~found.table.rows["hash"].duplicated()))
     _check_channels(table, settings.healthy)
     if len(table) < FEWEST_CYCLES:
         raise InputError(f"{settings.healthy}: the fit needs {FEWEST_CYCLES} different cycles, not {len(table)}.")
-    share = max(settings.held_out, 1 / len(table), 1 - MOST_FITTED / len(table))
-    held_out = np.diff(np.floor(np.arange(len(table) + 1) * share + 1e-9)) > 0
-    return replace(found, table=replace(table, rows=table.rows.assign(**{HELD_OUT: held_out})))
+    # Cycles between fitted ones would be too like them to show how the model will do later.
+    earlier = len(table) - max(math.floor(settings.held_out * len(table) + 1e-9), 1)
+    fitted = np.linspace(0, earlier - 1, min(earlier, MOST_FITTED)).round().astype(int)
+    kept, notes = np.append(fitted, np.arange(earlier, len(table))), list(found.notes)
+    if earlier > MOST_FITTED:
+        notes.append(f"Of the first {earlier:,} cycles, {MOST_FITTED} are fitted. The rest of those are not used.")
+    table = table.take(kept)
+    return replace(found, table=replace(table, rows=table.rows.assign(**{HELD_OUT: kept >= earlier})), notes=notes)
 
 
 def read_labelled(settings: OwnGear, healthy: CycleTable, on_progress: Progress | None = None) -> Ingested:

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from geardiag.cycles.overlaps import neighbourhoods, recorded_order
 from geardiag.cycles.table import CycleTable
 
 
@@ -44,9 +45,15 @@ def group_cycles(table: CycleTable, fewest_groups: int = 3) -> Groups:
                 "recorded order, so the score does not show transfer to another unit."
             )
     strata = np.unique(classes, axis=0, return_inverse=True)[1].ravel()
-    ordered = [np.flatnonzero(in_order & (strata == stratum)) for stratum in np.unique(strata[in_order])]
+    order = recorded_order(rows)
+    ordered = [order[(in_order & (strata == stratum))[order]] for stratum in np.unique(strata[in_order])]
     method = "in recorded order within each class" if in_order.all() else "by group"
     return Groups(_join(groups, pd.factorize(rows["hash"])[0]), in_order, ordered, method, caveats)
+
+
+def independent_groups(table: CycleTable, fewest_groups: int = 3) -> np.ndarray:
+    """A label for each cycle, which those share that are no fresh evidence of how a model will do elsewhere."""
+    return _join(group_cycles(table, fewest_groups).labels, neighbourhoods(table.rows))
 
 
 def _join(first: np.ndarray, second: np.ndarray) -> np.ndarray:

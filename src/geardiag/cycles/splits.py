@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from geardiag.cycles.groups import Groups, class_matrix, group_cycles
+from geardiag.cycles.overlaps import apart_from
 from geardiag.cycles.table import CycleTable
 from geardiag.errors import InputError
 from geardiag.files import write_text
@@ -18,6 +19,7 @@ from geardiag.settings.sections import Split
 NAMES = ("train", "validation", "test")
 TRAIN, VALIDATION, TEST = range(3)
 OPEN = -1
+LEFT_OUT = 3  # It shares samples with a cycle of another split.
 SHUFFLED_TOGETHER = 10
 
 
@@ -72,9 +74,8 @@ def _split(table: CycleTable, settings: Split, kept: dict[str, str], made_with: 
         if "split" in table.rows:
             method = "as the label sheet's split column says"
     caveats += _check_classes(table, chosen)
-    return Splits(
-        dict(zip(table.rows["hash"], np.take(NAMES, chosen).tolist(), strict=True)), method, caveats, made_with
-    )
+    by_hash = {each: NAMES[split] for each, split in zip(table.rows["hash"], chosen, strict=True) if split != LEFT_OUT}
+    return Splits(by_hash, method, caveats, made_with)
 
 
 def _split_simulated(table: CycleTable, shares: np.ndarray, seed: int) -> np.ndarray:
@@ -123,8 +124,11 @@ def _split_recorded(table: CycleTable, groups: Groups, chosen: np.ndarray, share
         shares = shares * [1, 1, 0] / shares[:TEST].sum()
     _place_groups(chosen, groups, classes, shares, np.random.default_rng(seed))
     for members in groups.ordered_strata:
-        _place_in_order(chosen, members, shares)
-    return pd.Series(chosen).groupby(groups.labels).transform("min").to_numpy()
+        _place_in_order(chosen, members, shares, table.rows)
+    chosen = pd.Series(chosen).groupby(groups.labels).transform("min").to_numpy(copy=True)
+    for split in (TEST, VALIDATION):
+        chosen[(chosen < split) & ~apart_from(table.rows, chosen == split)] = LEFT_OUT
+    return chosen
 
 
 def _place_groups(
@@ -148,7 +152,7 @@ def _place_groups(
         held[split] += count
 
 
-def _place_in_order(chosen: np.ndarray, members: np.ndarray, shares: np.ndarray) -> None:
+def _place_in_order(chosen: np.ndarray, members: np.ndarray, shares: np.ndarray, rows: pd.DataFrame) -> None:
     """The latest open cycles make up the test share, and those before them the validation share."""
     open_members = list(members[chosen[members] == OPEN])
     chosen[open_members] = TRAIN
@@ -156,18 +160,24 @@ def _place_in_order(chosen: np.ndarray, members: np.ndarray, shares: np.ndarray)
         wanted = max(round(shares[split] * len(members)), shares[split] > 0 and len(members) >= len(NAMES))
         for _ in range(min(wanted - (chosen[members] == split).sum(), len(open_members))):
             chosen[open_members.pop()] = split
+        is_apart = apart_from(rows, chosen == split)
+        open_members = [member for member in open_members if is_apart[member]]
 
 
 def _check_classes(table: CycleTable, chosen: np.ndarray) -> list[str]:
     """Refuse splits that nothing can be learned or measured on. Returns caveats about thin ones."""
+    remedy = "Each class needs at least 3 different cycles."
+    if overlapping := (chosen == LEFT_OUT).sum():
+        remedy = f"{overlapping:,} cycles share samples with those of another split, so they cannot be used. "
+        remedy += "Record for longer, and let no split column part the windows of one recording."
     for split, name in enumerate(NAMES):
         if not (chosen == split).any():
-            raise InputError(f"No cycle is left for the {name} split. Each class needs at least 3 different cycles.")
+            raise InputError(f"No cycle is left for the {name} split. {remedy}")
     caveats = []
     for target in table.targets:
         present = [set(table.rows[target.name][chosen == split]) for split in range(len(NAMES))]
         if unlearned := [name for name in target.classes if name not in present[TRAIN]]:
-            raise InputError(f"No training cycle has the {target.name} {', '.join(unlearned)}.")
+            raise InputError(f"No training cycle has the {target.name} {', '.join(unlearned)}. {remedy}")
         if untested := [name for name in target.classes if name not in present[TEST]]:
             caveats.append(f"No test cycle has the {target.name} {', '.join(untested)}, so the score omits it.")
     return caveats

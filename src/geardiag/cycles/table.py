@@ -64,6 +64,9 @@ class CycleTable:
         """One cycle at its own length."""
         return self.signals[index, :, : self.rows["samples"].iat[index]]
 
+    def cycles(self) -> list[np.ndarray]:
+        return [signals[:, :samples] for signals, samples in zip(self.signals, self.rows["samples"], strict=True)]
+
     def take(self, positions: np.ndarray) -> Self:
         rows = self.rows.iloc[positions].reset_index(drop=True)
         return replace(self, rows=rows, signals=self.signals[positions])

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
 from geardiag.cycles.folds import k_folds, leave_out_folds
 from geardiag.cycles.splits import Splits
 from geardiag.errors import InputError
@@ -46,9 +44,8 @@ def compare(params: Params, trained: Sequence[Candidate], packages: Path) -> Res
     for dataset in dict.fromkeys(candidate.record.parameters["dataset"] for candidate in candidates):
         data = TrainingData.load(params, dataset)
         scorer = Scorer(data, ScoringSets.load(data.table, splits), params.evaluate)
-        packaged = scorer if data.targets else _with_test_cycles(scorer, splits, params)
-        caveats += [] if data.targets else [str(packaged.firmness)]
-        packager = Packager(packaged, splits, reading, caveats, phases)
+        caveats += [] if data.targets else [str(scorer.fitted_screen.firmness)]
+        packager = Packager(scorer, splits, reading, caveats, phases)
         novelty[dataset] = scorer.score_novelty()
         for candidate in (each for each in candidates if each.record.parameters["dataset"] == dataset):
             contest.enter(candidate, candidate.fitted(), scorer, packager)
@@ -56,7 +53,7 @@ def compare(params: Params, trained: Sequence[Candidate], packages: Path) -> Res
     models = contest.scores
     chosen = contest.best_out_of_fold(candidates, packager) if params.recordings and data.targets else contest.leader()
     best = next(candidate for candidate in candidates if candidate.name == chosen)
-    models[chosen] = models[chosen].model_copy(update=_cross_validate(params, best, data, packages / chosen))
+    models[chosen] = models[chosen].model_copy(update=_cross_validate(params, best, scorer, splits, packages / chosen))
     return Results(
         best=chosen,
         models={candidate.name: models[candidate.name] for candidate in candidates},
@@ -81,7 +78,7 @@ class _Contest:
         predict = kind.predictor(fitted, scorer.data)
         calibration, shortfalls = scorer.calibrate(predict, fitted.out_of_fold)
         self.scores[name] = scores = scorer.score(predict, calibration, fitted.out_of_fold)
-        packager.write(kind.recipe.architecture, fitted.graph, calibration, shortfalls, self.packages / name)
+        packager.write(kind.recipe.architecture, fitted, calibration, shortfalls, self.packages / name)
         if fitted.out_of_fold is not None and scores.out_of_fold:
             self.entrants[name] = Entrant(
                 kind, scorer.losses(fitted.out_of_fold, calibration), scores.out_of_fold.errors
@@ -114,12 +111,6 @@ class _Contest:
         return bool(ours and theirs and ours.errors < theirs.errors and ours.loss < theirs.loss)
 
 
-def _with_test_cycles(scorer: Scorer, splits: Splits, params: Params) -> Scorer:
-    """The same, learning from its test cycles too. They are often the latest, which a detector can least do without."""
-    every = np.union1d(scorer.familiar.train_positions, splits.positions(scorer.data.table, "test"))
-    return Scorer(scorer.data.refit_on(every), scorer.sets, params.evaluate)
-
-
 def _without_diverged(candidates: list[Candidate]) -> list[Candidate]:
     """Those that have answers to score. A network that never had a finite loss has none."""
     usable = [c for c in candidates if all(math.isfinite(epoch["val/loss"]) for epoch in c.record.history[:1])]
@@ -130,16 +121,19 @@ def _without_diverged(candidates: list[Candidate]) -> list[Candidate]:
     return usable
 
 
-def _cross_validate(params: Params, best: Candidate, data: TrainingData, package: Path) -> dict[str, SetScores]:
+def _cross_validate(
+    params: Params, best: Candidate, scorer: Scorer, splits: Splits, package: Path
+) -> dict[str, SetScores]:
     settings, scores = params.evaluate, {}
     if not (settings.folds or settings.leave_out):
         return {}
-    if data.dataset != best.record.parameters["dataset"]:
+    if (data := scorer.data).dataset != best.record.parameters["dataset"]:
         data = TrainingData.load(params, best.record.parameters["dataset"])
+        scorer = Scorer(data, ScoringSets.load(data.table, splits), settings)
     schemes = {"folds": k_folds(data.table, settings.folds)} if settings.folds else {}
     schemes |= {"leave_out": leave_out_folds(data.table, settings.leave_out)} if settings.leave_out else {}
     kind, calibration = kind_of(best.record.recipe, params.train), Manifest.load(package).calibration
     for name, fold_of in schemes.items():
         progress = Progress(f"Refitting {best.name}, fold", len(set(fold_of)))
-        scores[name] = cross_validate(kind, calibration, data, fold_of, progress.advance)
+        scores[name] = cross_validate(kind, calibration, scorer, fold_of, progress.advance)
     return scores

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.stats import beta
 from sklearn.cluster import KMeans
 
-from geardiag.cycles.folds import k_folds
-from geardiag.cycles.groups import group_cycles
-from geardiag.evaluation.scores import Scores
+from geardiag.cycles.folds import can_be_folded, each_fold, k_folds
+from geardiag.cycles.groups import independent_groups
+from geardiag.evaluation.shares import Scores
 from geardiag.inference.departures import BATCH, FAINTEST, LEVEL, Departures, Modes, describe
 from geardiag.models.data import TrainingData
 
@@ -45,8 +45,11 @@ class Firmness(Scores):
         )
 
 
-def fit_departures(data: TrainingData, false_alarms: float) -> tuple[Departures, Firmness]:
-    """Learn from the training cycles, of which at most that share pass the threshold when their fold is left out."""
+def fit_departures(data: TrainingData, false_alarms: float) -> tuple[Departures, Firmness, np.ndarray]:
+    """Learn from the training cycles, of which at most that share pass the threshold when their fold is left out.
+
+    The array has their anomaly scores when they were.
+    """
     signals, (mean, deviation) = data.train.signals, data.scaling
     scale = np.where(np.ptp(signals, axis=(0, 2)) > 0, deviation, np.abs(mean).clip(1))
     copies, rng = [describe(signals, scale)], np.random.default_rng(0)
@@ -55,17 +58,18 @@ def fit_departures(data: TrainingData, false_alarms: float) -> tuple[Departures,
         copies.append(np.concatenate([describe(batch, scale) for batch in batches]))
     statistics, table = np.stack(copies, axis=1), data.train_labels
     fold_of = k_folds(table, FOLDS, fewest_groups=2)
-    if len(set(fold_of)) == 1:
+    if not can_be_folded(table.rows, fold_of):
         fold_of = np.arange(len(signals)) % FOLDS
     signs = np.empty((len(copies), len(signals), 3))
-    for held in (fold_of == fold for fold in np.unique(fold_of)):
-        modes = fit_modes(statistics[~held if not held.all() else held])
+    for others, held in each_fold(table.rows, fold_of):
+        modes = fit_modes(statistics[others if others.any() else held])
         signs[:, held] = [modes.signs(copy[held]).min(axis=0) for copy in copies]
     limits = np.quantile(signs, 1 - false_alarms, axis=(0, 1)).clip(1)
     detector = Departures(fit_modes(statistics), scale, limits, threshold=np.inf)
-    threshold = max(1, *(rarely_passed(scores, false_alarms) for scores in detector.combine(signs)))
-    firmness = Firmness(aim=false_alarms, cycles=len(signals), groups=len(set(group_cycles(table, 2).labels)))
-    return replace(detector, threshold=threshold), firmness
+    by_copy = detector.combine(signs)
+    threshold = max(1, *(rarely_passed(scores, false_alarms) for scores in by_copy))
+    firmness = Firmness(aim=false_alarms, cycles=len(signals), groups=len(set(independent_groups(table, 2))))
+    return replace(detector, threshold=threshold), firmness, by_copy[0] / threshold
 
 
 def rarely_passed(scores: np.ndarray, rate: float) -> float:

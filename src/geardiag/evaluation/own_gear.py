@@ -2,18 +2,21 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
 from pathlib import Path
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from geardiag.cycles.gear import HELD_OUT
 from geardiag.cycles.table import CycleTable, read_table
 from geardiag.evaluation.results import GearScores
-from geardiag.evaluation.scores import Share
+from geardiag.evaluation.scores import score
+from geardiag.evaluation.shares import Share
 from geardiag.evaluation.signals import learn_usual
-from geardiag.inference.manifest import RefusedError
+from geardiag.evaluation.truth import Truth
+from geardiag.inference.judgements import Judgements
 from geardiag.inference.model import Model
 from geardiag.inference.novelty import Novelty
 from geardiag.inference.signals import Usual
@@ -21,7 +24,7 @@ from geardiag.models.data import TrainingData
 from geardiag.settings.layout import HEALTHY, LABELLED
 
 HEADROOM = 1.25  # Over the strangest of so few healthy cycles
-ALARMS = ("fault", "unfamiliar", "refused")
+NO_CYCLES = Share.of(np.zeros(0, bool))
 
 
 @dataclass(frozen=True)
@@ -68,32 +71,28 @@ class GearRecordings:
         )
 
     def score(self, model: Model, learned: Collection[str] = ()) -> GearScores:
-        """Diagnose the held-out healthy cycles and the labelled ones as `diagnose` would, less those `learned`."""
-        unseen = {*learned, *self.fitted.rows["hash"]}
-        answers = [_answers(model, self.healthy, unseen).assign(truth="normal")]
+        """Judge the held-out healthy cycles and the labelled ones, less those `learned`."""
+        seen = {*learned, *self.fitted.rows["hash"]}
+        healthy = replace(self.healthy, rows=self.healthy.rows.assign(condition="normal"))
+        held_out, labelled = _judged(model, healthy, seen), None
         if self.labelled:
-            answers.append(_answers(model, self.labelled, {*unseen, *self.healthy.rows["hash"]}))
-        rows = pd.concat(answers)
-        healthy, faulty = (rows["status"][(rows["truth"] == "normal") == wanted].to_numpy() for wanted in (True, False))
-        scores = GearScores(
-            false_alarms=Share.of(np.isin(healthy, ALARMS)),
-            undetermined=Share.of(rows["status"].to_numpy() == "undetermined"),
+            labelled = _judged(model, self.labelled, {*seen, *healthy.rows["hash"]})
+        if not (sets := [each for each in (held_out, labelled) if each]):
+            return GearScores(false_alarms=NO_CYCLES, undetermined=NO_CYCLES)
+        judgements, truth = (reduce(add, each) for each in zip(*sets, strict=True))
+        together = score(judgements, replace(truth, groups=np.arange(len(judgements))))
+        return GearScores(
+            false_alarms=together.false_alarms or NO_CYCLES,
+            undetermined=together.status.undetermined,
+            accuracy=score(*labelled).classes["condition"].accuracy if labelled else None,
+            missed_faults=together.by_truth["faulty"]["ok"] if labelled else None,
         )
-        if self.labelled:
-            named = answers[1][answers[1]["truth"].isin(model.manifest.targets[0].classes)]
-            accuracy = Share.of((named["truth"] == named["condition"]).to_numpy())
-            return scores.model_copy(update={"accuracy": accuracy, "missed_faults": Share.of(faulty == "ok")})
-        return scores
 
 
-def _answers(model: Model, table: CycleTable, left_out: Collection[str]) -> pd.DataFrame:
-    def answer(position: int) -> tuple[str, str | None]:
-        try:
-            (result,) = model.diagnose([table.cycle(position)])
-        except RefusedError:
-            return "refused", None
-        return result["status"], result["targets"]["condition"]["value"]
-
-    chosen = np.flatnonzero(~table.rows["hash"].isin(left_out) & ~table.rows["hash"].duplicated())
-    answers = pd.DataFrame(map(answer, chosen.tolist()), chosen, ["status", "condition"])
-    return answers.assign(truth=table.rows.get("condition", pd.Series(dtype=str)).reindex(chosen))
+def _judged(model: Model, table: CycleTable, left_out: Collection[str]) -> tuple[Judgements, Truth] | None:
+    """The model's judgements of the table's other cycles, each once, beside their condition."""
+    hashes = table.rows["hash"]
+    others = table.take(np.flatnonzero(~hashes.isin(left_out) & ~hashes.duplicated()))
+    if not len(others):
+        return None
+    return model.judge(others.cycles()), Truth.of(others.rows[["condition"]], model.manifest.targets)

@@ -10,10 +10,21 @@ import numpy as np
 from geardiag.cycles.splits import Splits
 from geardiag.evaluation.scoring import Scorer
 from geardiag.files import write_text
-from geardiag.inference.manifest import GRAPH, HEALTHY_BAND, LEARNED_FROM, NOVELTY, SHAPES, SPLITS, Manifest, Shortfalls
+from geardiag.inference.manifest import (
+    GRAPH,
+    HEALTHY_BAND,
+    LEARNED_FROM,
+    NOVELTY,
+    OUT_OF_FOLD,
+    SHAPES,
+    SPLITS,
+    Manifest,
+    Shortfalls,
+)
 from geardiag.inference.shapes import Shapes
 from geardiag.inference.task import part_names
 from geardiag.models.data import TrainingData
+from geardiag.models.kind import Fitted
 
 HEALTHY_WEAR = 0.5  # Of a number's limit, or of its span if it has none
 MOST_BAND_CYCLES = 500
@@ -32,12 +43,12 @@ class Packager:
     def write(
         self,
         architecture: str,
-        graph: bytes,
+        fitted: Fitted,
         calibration: dict[str, float],
         shortfalls: Shortfalls,
         folder: Path,
     ) -> None:
-        data, table = self.scorer.data, self.scorer.data.table
+        data, table, screen = self.scorer.data, self.scorer.data.table, self.scorer.fitted_screen.screen
         folder.mkdir(parents=True, exist_ok=True)
         Manifest(
             architecture,
@@ -49,15 +60,19 @@ class Packager:
             calibration,
             table.regime,
             self.caveats,
-            self.scorer.usual,
+            tuple(screen.usual),
             phases=self.phases,
             shortfalls=shortfalls,
         ).save(folder)
-        (folder / GRAPH).write_bytes(graph)
-        self.scorer.novelty.save(folder / NOVELTY)
+        (folder / GRAPH).write_bytes(fitted.graph)
+        screen.detector.save(folder / NOVELTY)
         np.save(folder / HEALTHY_BAND, self._band)
         self._shapes.save(folder / SHAPES)
         write_text(folder / LEARNED_FROM, "\n".join(sorted(self._learned_from)))
+        if fitted.out_of_fold is not None:
+            hashes = self.scorer.familiar.train_labels.rows["hash"].to_numpy(str)
+            arrays = self.scorer.out_of_fold_arrays(fitted.out_of_fold)
+            np.savez_compressed(folder / OUT_OF_FOLD, allow_pickle=False, hashes=hashes, **arrays)
         if not table.regime:  # The splits of recordings have a history, which a rebuild needs.
             replace(self.splits, frozen=True).save(folder / SPLITS)
 

@@ -5,16 +5,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field
+from pydantic import Field, computed_field
 
 from geardiag.evaluation.departures import Firmness
-from geardiag.evaluation.scores import Scores, SetScores, Share, SizeScores, StatusScores
+from geardiag.evaluation.scores import SetScores, SizeScores, StatusScores
+from geardiag.evaluation.shares import Scores, Share
 from geardiag.files import write_text
 from geardiag.inference.task import Target
 from geardiag.models.candidate import Candidate, candidates_of
 from geardiag.settings.params import Params
 
-SETS = ("validation", "out_of_fold", "test", "further", "folds", "leave_out")
+SETS = ("validation", "out_of_fold", "test", "pooled", "further", "folds", "leave_out")
 NUMBER_HEADLINES = ("error_in_unit", "undetermined", "found_faults")
 
 
@@ -49,10 +50,9 @@ class ModelScores(Scores):
     validation: SetScores | None = None  # None with no targets
     out_of_fold: SetScores | None = None  # All recorded cycles but the test split, for a model that learned from them
     test: SetScores
+    pooled: SetScores | None = None  # Those two together
     noise: dict[str, SetScores]  # By percent of full scale
-    status: StatusScores  # On the final set, as are the next two
-    by_truth: dict[str, dict[str, Share]] = Field(default={})  # Each status's share of the healthy and the faulty
-    sizes: dict[str, SizeScores] = Field(default={})  # By number
+    sizes: dict[str, SizeScores] = Field(default={})  # By number, on the final set
     further: SetScores | None = None  # The held-out cycles that the simulator draws from another seed
     unchanged_by_shift: Share | None = None
     late_but_not_normal: Share | None = None
@@ -69,6 +69,11 @@ class ModelScores(Scores):
     def final(self) -> SetScores:
         """Its scores on the largest set that played no part in training or choosing it."""
         return self.further or self.test
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def status(self) -> StatusScores:
+        return self.final.status
 
     def headline(self) -> dict[str, float]:
         """The few figures by which runs are compared."""

@@ -1,36 +1,27 @@
 """Calibrate and score every model of one dataset on the same cycles."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from geardiag.cycles.groups import independent_groups
 from geardiag.cycles.splits import Splits
 from geardiag.cycles.table import CycleTable, read_table
 from geardiag.evaluation.calibration import calibrate, shortfalls
-from geardiag.evaluation.departures import Firmness, fit_departures
-from geardiag.evaluation.novelty import fit_novelty
 from geardiag.evaluation.own_gear import GearRecordings
 from geardiag.evaluation.results import ModelScores, NoveltyScores
-from geardiag.evaluation.robustness import MOST_FAMILIAR_NOISE, UnseenFaults, noisy_copies, shifted_copy
-from geardiag.evaluation.scores import (
-    SetScores,
-    Share,
-    cycle_losses,
-    score,
-    score_sizes,
-    score_statuses,
-    statuses_by_truth,
-)
-from geardiag.evaluation.signals import learn_usual
-from geardiag.inference.answers import Answers, ClassAnswers, decode
-from geardiag.inference.departures import Departures
+from geardiag.evaluation.robustness import MOST_FAMILIAR_NOISE, UnseenFaults, noisy_copy, shifted_copy
+from geardiag.evaluation.scores import SetScores, cycle_losses, score, score_sizes
+from geardiag.evaluation.screening import FittedScreen, screen_for_recordings, screen_for_simulation
+from geardiag.evaluation.shares import Share
+from geardiag.evaluation.truth import Truth
+from geardiag.inference.answers import ClassAnswers, decode
+from geardiag.inference.judgements import Judgements
 from geardiag.inference.manifest import Shortfalls
-from geardiag.inference.novelty import Detector
-from geardiag.inference.signals import Usual, check_signals
-from geardiag.models.data import Examples, TrainingData, encode_labels
+from geardiag.inference.screen import Screened
+from geardiag.models.data import TrainingData, encode_labels
 from geardiag.models.kind import Predictor
 from geardiag.settings import layout
 from geardiag.settings.sections import Evaluate
@@ -42,7 +33,7 @@ SHIFT_SECONDS = 1.0
 class ScoringSets:
     """The cycles that no model trains on. Recordings have only test cycles."""
 
-    test: CycleTable
+    test_positions: np.ndarray
     held_out: CycleTable | None = None
     noiseless: CycleTable | None = None
     calibration: CycleTable | None = None
@@ -55,36 +46,32 @@ class ScoringSets:
         paths = (layout.HELD_OUT, layout.NOISELESS, layout.CALIBRATION, layout.UNSEEN)
         channels = [channel.name for channel in table.channels]
         held_out, noiseless, calibration, unseen = (read_table(p, channels) if p.exists() else None for p in paths)
-        test = table.take(splits.positions(table, "test"))
+        test = splits.positions(table, "test")
         return cls(test, held_out, noiseless, calibration, unseen, GearRecordings.load(channels))
+
+
+class _Set(NamedTuple):
+    """Cycles that have been screened once for all the models, and their truth."""
+
+    screened: Screened
+    truth: Truth
 
 
 class Scorer:
     def __init__(self, data: TrainingData, sets: ScoringSets, settings: Evaluate) -> None:
         self.data, self.sets, self._settings = data, sets, settings
-        self.familiar = data if data.table.regime else data.known  # What the detector and the checks learn from
-        self._validation = data.frame(data.table.take(data.validation_positions))
-        self._calibration = data.frame(sets.calibration) if sets.calibration else self._validation
-        self._quiet = data.frame(sets.noiseless or sets.test)
-        self._fresh = data.frame(sets.held_out or sets.test)
+        self.familiar = data if data.table.regime else data.known  # What the screen learns from
+        self.truth = Truth.of(data.table.rows, data.targets, independent_groups(data.table))  # Of the whole table
+        self._calibration = sets.calibration or data.table.take(data.validation_positions)
 
     @cached_property
-    def novelty(self) -> Detector:
-        if not self.data.table.regime:
-            return self._departures[0]
-        novelty = fit_novelty(
-            self.data.train.signals, self._calibration.signals, self.data.disturb, 0, with_motifs=True
-        )
-        return self.sets.gear.accepting(novelty, self.data) if self.sets.gear else novelty
+    def fitted_screen(self) -> FittedScreen:
+        return self.fit_screen(self.familiar)
 
-    @property
-    def firmness(self) -> Firmness | None:
-        return None if self.data.table.regime else self._departures[1]
-
-    @cached_property
-    def usual(self) -> tuple[Usual, ...]:
-        usual = learn_usual(self.familiar, lenient=not self.data.table.regime)
-        return self.sets.gear.allowing(usual, self.data) if self.sets.gear else usual
+    def fit_screen(self, data: TrainingData) -> FittedScreen:
+        if data.table.regime:
+            return screen_for_simulation(data, self._calibration, self.sets.gear)
+        return screen_for_recordings(data, self._settings.false_alarms)
 
     def calibrate(
         self, predict: Predictor, out_of_fold: np.ndarray | None = None
@@ -93,112 +80,136 @@ class Scorer:
 
         Its outputs out of fold serve if it has them, as it has then learned from the validation cycles.
         """
-        targets, labels = self.data.targets, self._calibration.labels
+        targets = self.data.targets
         if out_of_fold is not None:
             return calibrate(out_of_fold, self._familiar_labels, targets), {}
-        calibration = calibrate(outputs := predict(self._calibration.signals), labels, targets)
-        return calibration, shortfalls(decode(outputs, targets, calibration), labels) if self.sets.calibration else {}
+        examples = self.data.frame(self._calibration)
+        outputs = predict(examples.signals)
+        calibration = calibrate(outputs, examples.labels, targets)
+        if not self.sets.calibration:
+            return calibration, {}
+        return calibration, shortfalls(decode(outputs, targets, calibration), examples.labels)
 
     def losses(self, out_of_fold: np.ndarray, calibration: dict[str, float]) -> np.ndarray:
         """The loss of each cycle outside the test split."""
         return cycle_losses(decode(out_of_fold, self.data.targets, calibration), self._familiar_labels)
 
+    def out_of_fold_arrays(self, outputs: np.ndarray) -> dict[str, np.ndarray]:
+        """What `Judgements.of` needs for the cycles outside the test split, each as if it were new."""
+        assert self.fitted_screen.out_of_fold_scores is not None
+        refused = ~self.data.window.admits(self.familiar.train_labels.rows["samples"].to_numpy())
+        return {"outputs": outputs, "anomaly_scores": self.fitted_screen.out_of_fold_scores, "refused": refused}
+
     def score(
         self, predict: Predictor, calibration: dict[str, float], out_of_fold: np.ndarray | None = None
     ) -> ModelScores:
-        targets = self.data.targets
-        heeds_detector = not targets or any(target.saw_no_fault for target in targets)
+        targets, is_simulated = self.data.targets, self.sets.held_out is not None
 
-        def answer(signals: np.ndarray) -> list[Answers]:
-            return decode(predict(signals), targets, calibration, heeds_detector and self.novelty.flags(signals))
+        def judge(cycles: _Set) -> Judgements:
+            outputs, screened = predict(cycles.screened.framed), cycles.screened
+            return Judgements.of(outputs, screened.anomaly_scores, screened.refused, targets, calibration)
 
-        def score_on(examples: Examples) -> SetScores:
-            return score(
-                answer(examples.signals), examples.labels, not targets and self.novelty.flags(examples.signals)
-            )
+        def score_on(cycles: _Set) -> SetScores:
+            return score(judge(cycles), cycles.truth)
 
-        fresh, held_out = answer(self._fresh.signals), self.sets.held_out
-        final = score(fresh, self._fresh.labels, self._fresh_unfamiliar)
-        if out_of_fold is None:
-            validation, known = score_on(self._validation), None
-            loss = score_on(self.data.validation).loss if self.data.table.regime else validation.loss
-        else:
-            chosen = np.isin(self.familiar.train_positions, self.data.validation_positions)
-            validation, known = (
-                score(decode(out_of_fold[cycles], targets, calibration), self._familiar_labels[cycles])
-                for cycles in (chosen, np.ones_like(chosen))
-            )
-            loss = validation.loss
+        final = judge(self._final)
+        sets: dict[str, Any] = {"further" if is_simulated else "test": score(final, self._final.truth)}
+        if is_simulated:
+            sets["test"] = score_on(self._test)
+        if out_of_fold is not None:
+            sets |= self._score_out_of_fold(out_of_fold, calibration, final)
+        elif targets:
+            sets["validation"] = score_on(self._validation)
+        loss = sets["validation"].loss if targets else 0
+        if is_simulated:  # With disturbed copies, so that a model is chosen for what it is trained for
+            copies = self.data.validation
+            loss = cycle_losses(decode(predict(copies.signals), targets, calibration), copies.labels).mean()
+        learned = self.data if targets and out_of_fold is None else self.familiar
         return ModelScores(
             selection_loss=loss,
-            training_cycles=len((self.data if targets and out_of_fold is None else self.familiar).train_positions),
-            validation=validation if targets else None,
-            out_of_fold=known,
-            test=score_on(self.data.frame(self.sets.test)) if held_out else final,
-            noise={level: score_on(Examples(noisy, self._quiet.labels)) for level, noisy in self._noisy_copies()},
-            status=score_statuses(fresh, self._fresh.labels, self._fresh_unfamiliar),
-            by_truth=statuses_by_truth(fresh, self._fresh.labels, self._fresh_unfamiliar),
-            sizes=score_sizes(fresh, self._fresh.labels),
-            further=final if held_out else None,
-            unchanged_by_shift=self._unchanged(fresh, answer) if held_out and self._shift else None,
-            **(self._unseen.score_answers(answer(self._unseen.signals)) if self._unseen else {}),
+            training_cycles=len(learned.train_positions),
+            noise={f"{100 * level:g}": score_on(cycles) for level, cycles in self._noisy.items()},
+            sizes=score_sizes(final, self._final.truth),
+            unchanged_by_shift=_unchanged(final, judge(self._shifted)) if is_simulated and self._shifted else None,
+            **sets,
+            **(self._unseen.score_answers(judge(self._unseen_set)) if self._unseen else {}),
         )
 
     def score_novelty(self) -> NoveltyScores:
-        """How often the detector, which all the models share, flags familiar cycles and unseen faults."""
-        familiar = {"as recorded": self._fresh_strangeness}
+        """How often the screen, which all the models share, flags familiar cycles and unseen faults."""
+        familiar = {"as recorded": self._final}
         if self.data.disturb.noise >= MOST_FAMILIAR_NOISE:
-            levels = [level for level in self._settings.noise_levels if level <= MOST_FAMILIAR_NOISE]
-            copies = noisy_copies(self._quiet, self.data.disturb.full_scale, levels)
-            familiar |= {f"noise {level}%": self.novelty.score(noisy) for level, noisy in copies}
-        if self._shift:
-            familiar["shifted"] = self.novelty.score(shifted_copy(self._fresh, self._shift))
-        flagged = {name: scores > self.novelty.threshold for name, scores in familiar.items()}
-        flagged["as recorded"] = self._fresh_unfamiliar
+            levels = [level for level in self._noisy if level <= MOST_FAMILIAR_NOISE]
+            familiar |= {f"noise {100 * level:g}%": self._noisy[level] for level in levels}
+        if self._shifted:
+            familiar["shifted"] = self._shifted
+        scores = np.concatenate([each.screened.anomaly_scores for each in familiar.values()])
         return NoveltyScores(
-            false_alarms={name: Share.of(each) for name, each in flagged.items()},
-            unseen=self._unseen.by_kind(np.concatenate([*familiar.values()])) if self._unseen else {},
-            firmness=self.firmness,
+            false_alarms={name: each.truth.share(each.screened.anomaly_scores > 1) for name, each in familiar.items()},
+            unseen=self._unseen.by_kind(self._unseen_set.screened.anomaly_scores, scores) if self._unseen else {},
+            firmness=self.fitted_screen.firmness,
         )
 
-    def _unchanged(self, fresh: list[Answers], answer: Callable[[np.ndarray], list[Answers]]) -> Share:
-        """The cycles whose classes stay the same when the recording starts earlier or later."""
-        pairs = zip(fresh, answer(shifted_copy(self._fresh, self._shift)), strict=True)
-        same = [a.chosen == b.chosen for a, b in pairs if isinstance(a, ClassAnswers) and isinstance(b, ClassAnswers)]
-        return Share.of(np.all(same, axis=0))
+    def _score_out_of_fold(
+        self, outputs: np.ndarray, calibration: dict[str, float], test: Judgements
+    ) -> dict[str, SetScores]:
+        arrays, positions = self.out_of_fold_arrays(outputs), self.familiar.train_positions
+        known = Judgements.of(**arrays, targets=self.data.targets, calibration=calibration)
+        truth, validating = self.truth.take(positions), np.isin(positions, self.data.validation_positions)
+        return {
+            "validation": score(known.take(validating), truth.take(validating)),
+            "out_of_fold": score(known, truth),
+            "pooled": score(known + test, truth + self._test.truth),
+        }
 
-    @cached_property
-    def _departures(self) -> tuple[Departures, Firmness]:
-        return fit_departures(self.familiar, self._settings.false_alarms)
+    def _screened(self, table: CycleTable, truth: Truth | None = None) -> _Set:
+        return _Set(self.fitted_screen.screen(table.cycles()), truth or Truth.of(table.rows, self.data.targets))
+
+    def _split(self, positions: np.ndarray) -> _Set:
+        return self._screened(self.data.table.take(positions), self.truth.take(positions))
 
     @cached_property
     def _familiar_labels(self) -> np.ndarray:
         return encode_labels(self.familiar.train_labels.rows, self.data.targets)
 
     @cached_property
-    def _fresh_strangeness(self) -> np.ndarray:
-        return self.novelty.score(self._fresh.signals)
+    def _validation(self) -> _Set:
+        return self._split(self.data.validation_positions)
 
     @cached_property
-    def _fresh_unfamiliar(self) -> np.ndarray:
-        return self._unfamiliar(self.sets.held_out or self.sets.test, self._fresh_strangeness)
+    def _test(self) -> _Set:
+        return self._split(self.sets.test_positions)
 
-    def _unfamiliar(self, table: CycleTable, strangeness: np.ndarray) -> np.ndarray:
-        """By cycle, whether the detector or the checks of its signals object."""
-        checked = (check_signals(table.cycle(n), self.usual, table.channels, table.rate) for n in range(len(table)))
-        return (strangeness > self.novelty.threshold) | [bool(each.problems) for each in checked]
+    @cached_property
+    def _final(self) -> _Set:
+        return self._screened(self.sets.held_out) if self.sets.held_out else self._test
 
-    def _noisy_copies(self) -> Iterator[tuple[str, np.ndarray]]:
-        return noisy_copies(self._quiet, self.data.disturb.full_scale, self._settings.noise_levels)
+    @cached_property
+    def _noisy(self) -> dict[float, _Set]:
+        quiet = self.sets.noiseless or self.data.table.take(self.sets.test_positions)
+        truth, full_scale = None if self.sets.noiseless else self._test.truth, self.data.disturb.full_scale
+        levels = self._settings.noise_levels
+        return {level: self._screened(noisy_copy(quiet, full_scale, level), truth) for level in levels}
 
-    @property
-    def _shift(self) -> int:
-        return min(self.data.shift, round(SHIFT_SECONDS * (self.data.table.rate or 1)))
+    @cached_property
+    def _shifted(self) -> _Set | None:
+        if not (samples := min(self.data.shift, round(SHIFT_SECONDS * (self.data.table.rate or 1)))):
+            return None
+        table = self.sets.held_out or self.data.table.take(self.sets.test_positions)
+        return self._screened(shifted_copy(table, samples), self._final.truth)
 
     @cached_property
     def _unseen(self) -> UnseenFaults | None:
-        if not (table := self.sets.unseen):
-            return None
-        signals = self.data.window.frame(table.signals, table.rows["samples"].to_numpy())
-        strangeness = self.novelty.score(signals)
-        return UnseenFaults(signals, table.rows, strangeness, self._unfamiliar(table, strangeness))
+        return UnseenFaults(self.sets.unseen.rows) if self.sets.unseen else None
+
+    @cached_property
+    def _unseen_set(self) -> _Set:
+        assert self.sets.unseen
+        return self._screened(self.sets.unseen)
+
+
+def _unchanged(before: Judgements, after: Judgements) -> Share:
+    """The cycles whose classes stay the same when the recording starts earlier or later."""
+    pairs = zip(before.answers, after.answers, strict=True)
+    same = [a.chosen == b.chosen for a, b in pairs if isinstance(a, ClassAnswers) and isinstance(b, ClassAnswers)]
+    return Share.of(np.all(same, axis=0))

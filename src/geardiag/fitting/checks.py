@@ -1,7 +1,7 @@
 """Reasons not to trust a fit: mixed-up channels, another machine, a wrong drawing or a faulty cycle."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from itertools import chain
 
 import numpy as np
@@ -62,22 +62,29 @@ def check_fit(start: Start, fit: Fit) -> None:
         raise InputError(problem)
 
 
-def check_cycles(fit: Fit, faults: Mapping[str, Fault]) -> None:
-    """Refuse each cycle that shows a part past its limit, or that the gear of the others cannot explain."""
-    if problems := list(_faulty_cycles(fit, faults)):
+def check_cycles(fit: Fit, faults: Mapping[str, Fault], held_out: Collection[str]) -> list[str]:
+    """Refuse each fitted cycle that looks odd, and return a sentence for each odd one among those named `held_out`.
+
+    Those stay, because a rate of false alarms means nothing once the likeliest alarms have been removed.
+    """
+    odd = dict(_odd_cycles(fit, faults))
+    if problems := [f"{why} Remove it." for name, why in odd.items() if name not in held_out]:
         raise InputError("\n".join(problems))
+    return [f"{why} It is held out, so it is not learned, and an alarm on it counts as false." for why in odd.values()]
 
 
-def _faulty_cycles(fit: Fit, faults: Mapping[str, Fault]) -> Iterator[str]:
+def _odd_cycles(fit: Fit, faults: Mapping[str, Fault]) -> Iterator[tuple[str, str]]:
+    """Each cycle that shows a part past its limit, or that the gear of the others cannot explain, with a sentence."""
     costs = np.array([fit.problem.bin_costs(fit.point, n).mean() for n in range(len(fit.values))])
     for cycle, values, cost in zip(fit.problem.cycles, fit.values, costs, strict=True):
+        file = cycle.recording.name
         sizes = {name: values[parameter] for name, parameter in DIAGNOSED_FAULTS.items()}
         worst = max(faults.values(), key=lambda fault: fault.past_limit(sizes[fault.name]))
         if worst.is_past_limit(sizes[worst.name]):
             size = f"{sizes[worst.name]:.3g} {worst.unit} against a limit of {worst.limit:.3g}"
-            yield f"{cycle.recording.name} does not look healthy: it shows {worst.name}, {size}. Remove it."
+            yield file, f"{file} does not look healthy: it shows {worst.name}, {size}."
         elif cost > OUTLIER * np.median(costs):
-            yield f"{cycle.recording.name} is unlike the other cycles, in its gear or in its channels. Remove it."
+            yield file, f"{file} is unlike the other cycles, in its gear or in its channels."
 
 
 def _swapped(start: Start) -> Iterator[str]:

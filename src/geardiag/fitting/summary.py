@@ -44,6 +44,7 @@ class FitSummary(BaseModel):
     parameters: dict[str, Parameter] = {}
     limits: dict[str, str] = {}
     problems: list[str] = []
+    doubts: list[str] = []  # Of held-out cycles that look odd
 
     @classmethod
     def of(cls, fit: Fit, held_out: int, plant: FittedPlant | None = None, problems: Sequence[str] = ()) -> Self:

@@ -36,10 +36,12 @@ def fit_plant(drawings: Drawings, table: CycleTable, refine: bool, on_step: OnSt
             check_fit(start, fit)
             on_step("checking the drawings", fit)
         plant = FittedPlant(fit, drawings, Posterior(fit) if refine else None)
+        summary = FitSummary.of(fit, held_out.sum(), plant)
         if refine:
             others = list(compress(recordings, held_out))[:MOST_CHECKED]
-            check_cycles(fit.adding(everything.cycles(others, start.coarse.delay)), plant.faults)
+            with_others = fit.adding(everything.cycles(others, start.coarse.delay))
+            summary.doubts = check_cycles(with_others, plant.faults, {each.name for each in others})
             on_step("checking each cycle", fit)
-        return Outcome(fit, FitSummary.of(fit, held_out.sum(), plant), plant)
+        return Outcome(fit, summary, plant)
     except InputError as error:
         return Outcome(fit, FitSummary.of(fit, held_out.sum(), problems=str(error).splitlines()), None)

@@ -25,16 +25,23 @@ class Series:
 
 
 class Forecast:
-    """The course of a series at the age `now`, with `bias` as the deviation of an error that all estimates share."""
+    """The course of a series at the age `now`, with `bias` as the deviation of an error that all estimates share.
+
+    The laws are fitted as far as the last estimate, because past it any of them could turn without being seen.
+    """
 
     def __init__(self, series: Series, now: float, bias: float) -> None:
-        self._length, self._scale, self._bias = now - series.ages[0], np.median(series.scatter), bias
+        self._length, self._scale, self._bias = np.ptp(series.ages), np.median(series.scatter), bias
+        self._ahead = AHEAD * self._length - (now - series.ages[-1])  # In cycles from now
         scaled = (each / self._scale for each in (series.wear, series.scatter, series.stated))
         self._fit = fit_laws((series.ages - series.ages[0]) / self._length, *scaled)
 
     @property
     def wear(self) -> tuple[float, float, float]:
         """Now: the low end of its 90% interval, its estimate, and the high end."""
+        if self._ahead[0] < 0:
+            low, middle, high = (float(np.interp(0, self._ahead, each)) for each in self.band[1])
+            return low, middle, high
         fit, scale = self._fit, self._scale
         middle = ((means := fit.base + fit.share * fit.rise) * fit.chance).sum()
         variances = (means - middle) ** 2 + fit.now_error**2 + (fit.share * fit.rise_error) ** 2
@@ -44,7 +51,7 @@ class Forecast:
     @property
     def band(self) -> tuple[np.ndarray, np.ndarray]:
         """Cycles from now, and the `QUANTILES` of the wear after each."""
-        return AHEAD * self._length, np.quantile(self._paths, QUANTILES, axis=0)
+        return self._ahead, np.quantile(self._paths, QUANTILES, axis=0)
 
     def cycles_to(self, limit: float) -> tuple[float, float, float]:
         """The `QUANTILES` of the cycles until the wear first reaches the limit."""
@@ -52,8 +59,8 @@ class Forecast:
         after = np.where((paths >= limit).any(axis=1), (paths >= limit).argmax(axis=1), len(AHEAD) - 1)
         before, each = (after - 1).clip(0), np.arange(len(paths))
         share = (limit - paths[each, before]) / (paths[each, after] - paths[each, before]).clip(1e-12)
-        crossings = AHEAD[before] + share.clip(0, 1) * (AHEAD[after] - AHEAD[before])
-        low, middle, high = np.quantile(self._length * crossings, QUANTILES).tolist()
+        crossings = self._ahead[before] + share.clip(0, 1) * (self._ahead[after] - self._ahead[before])
+        low, middle, high = np.quantile(crossings.clip(0), QUANTILES).tolist()
         return low, middle, high
 
     @cached_property

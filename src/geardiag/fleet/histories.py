@@ -1,30 +1,37 @@
-"""Each unit's diagnosed cycles in the order of its life, from a sheet of files."""
+"""Each unit's history: every outcome of its files, whether or not it could be judged."""
 
-import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
-from itertools import groupby
 from typing import Any
 
 from geardiag.errors import InputError
-from geardiag.readers.batch import Diagnosis
-from geardiag.readers.clock import parse_dates
-from geardiag.readers.names import key, label_key, listed, natural_order
+from geardiag.fleet.repairs import Repair, read_repairs, repairable
+from geardiag.fleet.rows import Row, in_order, rows_by_unit
+from geardiag.inference.task import Target
+from geardiag.readers.batch import Outcome
+from geardiag.readers.names import listed
+from geardiag.readers.sheets import LISTED_BEFORE
 
-NOT_REPAIRED = {"", "0", "0.0", "no", "n", "false", "f", "-", "none", "nan", "n/a", "na", "nein", "falsch", "non"}
 RECENT = 60  # Cycles, over which the pace of use is measured
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One diagnosed cycle of a unit."""
+    """One use of a unit."""
 
     file: str
-    answer: dict[str, Any]
+    status: str  # Its answer's, or else `incomplete` or `refused`
+    answer: dict[str, Any] | None
     age: float  # The unit's count of cycles
     date: datetime | None = None
-    repair: str = ""  # What the sheet says was repaired just before it
+    repairs: Sequence[Repair] = ()  # Just before it
+    cause: str = ""  # Why it has no answer
+
+    @property
+    def targets(self) -> dict[str, Any]:
+        """Its answer for each target, if they may be relied on."""
+        return self.answer["targets"] if self.answer and self.status != "unfamiliar" else {}
 
 
 @dataclass(frozen=True)
@@ -32,97 +39,76 @@ class History:
     unit: str
     entries: Sequence[Entry]
     notes: Sequence[str] = ()
+    ends_in_copies: bool = False  # Whether its latest dates have only copies of earlier recordings
 
     @property
     def cycles_a_day(self) -> float | None:
         """Its recent pace of use, where the dates tell."""
-        last = self.entries[-1]
-        for first in (self.entries[-RECENT:][0], self.entries[0]):
-            if first.date and last.date and (days := (last.date - first.date).total_seconds() / 86400) >= 1:
-                return (last.age - first.age) / days
+        dated = [entry for entry in self.entries if entry.date]
+        for first in (dated[-RECENT:][0], dated[0]) if dated else ():
+            if first.date and self.last_date and (days := (self.last_date - first.date).total_seconds() / 86400) >= 1:
+                return (dated[-1].age - first.age) / days
         return None
-
-
-@dataclass(frozen=True)
-class _Row:
-    """A diagnosis without its signals, and with its sheet's cells by `key`."""
-
-    file: str
-    answer: dict[str, Any]
-    cells: dict[str, str]
-    timestamp: datetime | None
-    date: datetime | None = None
 
     @property
-    def count(self) -> float | None:
-        if not (text := self.cells.get("cyclecount")):
-            return None
-        if not text.removesuffix(".0").isdecimal():
-            raise InputError(f"The cycle_count of {self.file} is {text!r}, which is no whole number.")
-        return float(text)
+    def last_date(self) -> datetime | None:
+        return next((entry.date for entry in reversed(self.entries) if entry.date), None)
 
 
-def histories(diagnoses: Iterable[Diagnosis]) -> list[History]:
-    """Those of the units that the diagnoses' sheet names."""
-    rows = []
-    for each in diagnoses:
-        cells = {key(name): cell.strip() for name, cell in each.read.sheet_row.items()}
-        if "unit" not in cells:
-            others = f" Its other columns are {listed(each.read.sheet_row)}." if cells else ""
-            raise InputError(f"A trend needs a sheet with the columns `file` and `unit`.{others}")
-        if not cells["unit"]:
-            raise InputError(f"The sheet names no unit for {each.read.file}.")
-        rows.append(_Row(each.read.file, each.answer, cells, each.read.timestamp))
-    try:
-        dates = parse_dates([row.cells.get("date", "") for row in rows])
-    except InputError as error:
-        raise InputError(f"In the sheet's dates, {error}") from error
-    units: dict[str, list[_Row]] = {}
-    for row, date in zip(rows, dates, strict=True):
-        units.setdefault(label_key(row.cells["unit"]), []).append(replace(row, date=date or row.timestamp))
-    return [_history(own) for own in units.values()]
+def histories(outcomes: Iterable[Outcome], targets: Sequence[Target]) -> list[History]:
+    """Those of the units that the outcomes' sheet names. `targets` are the model's, which a repair may name."""
+    return [_history(rows, repairable(targets)) for rows in rows_by_unit(outcomes)]
 
 
-def _history(rows: Sequence[_Row]) -> History:
-    unit, notes = min(row.cells["unit"] for row in rows), []
-    counted, dated = ([row for row in rows if getattr(row, name) is not None] for name in ("count", "date"))
-    for name, known in (("cycle_count", counted), ("date", [] if counted else dated)):
-        if 0 < len(known) < len(rows):
-            lacking = next(row.file for row in rows if row not in known)
-            raise InputError(f"{lacking} has no {name}, so its place in the history of {unit} is not known.")
-    # The sheet's `cycle` and then the files' names settle ties, whatever the rows' order.
-    by_name = sorted(rows, key=lambda row: (natural_order(row.cells.get("cycle", "")), natural_order(row.file)))
-    if counted:
-        rows = sorted(by_name, key=lambda row: row.count or 0)
-    elif dated:
-        rows = sorted(by_name, key=lambda row: (row.date, row.timestamp or row.date))
-    elif len({row.cells.get("cycle") for row in rows}) == len(rows):
-        rows = by_name
-    elif [row.file for row in rows] != [row.file for row in by_name]:
-        notes.append("With no dates, its cycles are taken in the order of the sheet's rows, and not of their names.")
-    entries, age = [], 0.0
-    for row, repair in zip(rows, _repairs(rows), strict=True):
-        age = max(age + 1, row.count or -math.inf)
-        entries.append(Entry(row.file, row.answer, age, row.date, repair))
-    return History(unit, entries, notes)
+def _history(rows: Sequence[Row], parts: set[str]) -> History:
+    unit = min(row.cells["unit"] for row in rows)
+    rows, notes = in_order(rows)
+    repairs, remarks = read_repairs(rows, parts)
+    copies, ages = _copies(rows), _Ages()
+    entries, waiting = [], list[Repair]()
+    for position, row in enumerate(rows):
+        waiting += repairs.get(position, [])
+        if position not in copies:
+            age = ages.next(row, is_repaired=bool(waiting))
+            entries.append(Entry(row.file, row.status, row.answer, age, row.date, waiting, row.cause))
+            waiting = []
+    if copies:
+        files = listed(dict.fromkeys(rows[position].file for position in sorted(copies)), 3)
+        notes.append(f"Copies of an earlier recording count only once: {files}.")
+    last, listed_last = entries[-1].date, rows[-1].date
+    return History(unit, entries, notes + remarks, bool(last and listed_last and listed_last.date() > last.date()))
 
 
-def _repairs(rows: Sequence[_Row]) -> list[str]:
-    """By cycle, what was repaired just before it. A mark that is repeated down the rows is one repair."""
-    repairs, position = [""] * len(rows), 0
-    for mark, run in groupby(row.cells.get("repaired", "") for row in rows):
-        if mark.casefold() not in NOT_REPAIRED:
-            day = _as_date(mark, rows) if all(row.date for row in rows) else None
-            first = next((n for n, row in enumerate(rows) if row.date and row.date >= day), None) if day else position
-            if first is not None:
-                repairs[first] = mark
-        position += len(list(run))
-    return repairs
+def _copies(rows: Sequence[Row]) -> set[int]:
+    """The positions of the rows that repeat an earlier cycle's signals, or that list a file again."""
+    read = {row.file for row in rows if LISTED_BEFORE not in row.cause}
+    copies, contents = set(), set()
+    for position, row in enumerate(rows):
+        is_listed_again = LISTED_BEFORE in row.cause and row.file in read
+        if is_listed_again or (row.content and row.content in contents):
+            copies.add(position)
+        contents.add(row.content)
+    return copies
 
 
-def _as_date(mark: str, rows: Sequence[_Row]) -> datetime | None:
-    """The day that the mark is, if it is one. The sheet's dates tell whether the day or the month comes first."""
-    try:
-        return parse_dates([mark, *(row.cells.get("date", "") for row in rows)])[0]
-    except InputError:
-        return None
+@dataclass
+class _Ages:
+    """Gives each row its unit's count of cycles. Every row is one use at least."""
+
+    age: float = 0
+    offset: float = 0  # The cycles before the count last started again
+    counted: Row | None = None
+
+    def next(self, row: Row, is_repaired: bool) -> float:
+        if row.count is not None:
+            if self.counted and row.count < (self.counted.count or 0):
+                if not is_repaired:
+                    raise InputError(
+                        f"Row {row.number}: the cycle_count of {row.cells['unit']} falls from {self.counted.count:g} "
+                        f"to {row.count:g} at {row.file}. Correct it, or if the count starts again at an overhaul, "
+                        "say yes under `repaired` in that row."
+                    )
+                self.offset = self.age
+            self.counted = row
+        self.age = max(self.age + 1, self.offset + (row.count or 0))
+        return self.age

@@ -2,38 +2,38 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from .condition import condition_probabilities
-from .task import Target, output_slices, part_names
+from .task import Target, output_slices, part_names, travel_times
 
 EDGE = 0.1  # Of the span. Models pull their estimates inwards, so this near an end may mean beyond it.
+ROUNDING = 0.005  # Of the span
 
 
 @dataclass(frozen=True)
 class ClassAnswers:
     target: Target
     probabilities: np.ndarray  # (cycles, classes)
-    verdicts_of_parts: np.ndarray | None = None  # (parts, cycles), where the class follows from numbers
+    verdicts: np.ndarray  # By cycle: `ok`, `fault` or `undetermined`, or `known` where no class is the healthy one
+
+    @classmethod
+    def of(cls, target: Target, probabilities: np.ndarray, parts: Sequence["NumberAnswers"] = ()) -> Self:
+        """A class that follows from the parts' sizes has the gravest of their verdicts."""
+        if parts:
+            verdicts = _gravest(np.array([part.verdicts for part in parts]))
+        elif target.healthy_class is None:
+            verdicts = np.full(len(probabilities), "known")
+        else:
+            is_healthy = probabilities.argmax(axis=1) == target.classes.index(target.healthy_class)
+            verdicts = np.where(is_healthy, "ok", "fault")
+        return cls(target, probabilities, verdicts)
 
     @property
     def chosen(self) -> np.ndarray:
         return self.probabilities.argmax(axis=1)
-
-    @property
-    def verdicts(self) -> np.ndarray:
-        """By cycle: `ok` or `fault`, or `known` where no class is the healthy one."""
-        if self.verdicts_of_parts is not None:
-            return _gravest(self.verdicts_of_parts)
-        if self.target.healthy_class is None:
-            return np.full(len(self.probabilities), "known")
-        return np.where(self.chosen == self.target.classes.index(self.target.healthy_class), "ok", "fault")
-
-    def notes(self, cycle: int) -> list[str]:
-        return []
 
     def to_json(self, cycle: int) -> dict[str, Any]:
         chances = dict(zip(self.target.classes, self.probabilities[cycle].round(6).tolist(), strict=True))
@@ -50,30 +50,23 @@ class NumberAnswers:
     middle: np.ndarray
     high: np.ndarray
     hidden: np.ndarray  # Where the cycle cannot show this number
+    verdicts: np.ndarray  # By cycle: `ok`, `fault` or `undetermined`, or empty where there is no limit
 
-    @property
-    def at_worst_edge(self) -> np.ndarray:
-        return self.target.open_ended & ((self.middle >= 1 - EDGE) | (self.high >= 1))
+    @classmethod
+    def of(cls, target: Target, low: np.ndarray, middle: np.ndarray, high: np.ndarray, hidden: np.ndarray) -> Self:
+        """A verdict needs the whole interval on one side of the limit."""
+        if target.limit is None:
+            return cls(target, low, middle, high, hidden, np.full(len(middle), ""))
+        limit = target.to_wear(target.limit)
+        fault = (low > limit) & ~(_at_best_edge(target, low, middle) & (limit < 0))
+        ok = (high <= limit) & ~_at_worst_edge(target, middle, high)
+        verdicts = np.select([hidden, fault, ok], ["undetermined", "fault", "ok"], "undetermined")
+        return cls(target, low, middle, high, hidden, verdicts)
 
-    @property
-    def at_best_edge(self) -> np.ndarray:
-        return self.target.open_ended & ((self.middle <= EDGE) | (self.low <= 0))
-
-    @cached_property
-    def verdicts(self) -> np.ndarray:
-        """By cycle: `ok`, `fault` or `undetermined`, or empty where there is no limit."""
-        if self.target.limit is None:
-            return np.full(len(self.middle), "")
-        limit = self.target.to_wear(self.target.limit)
-        fault = (self.low > limit) & ~(self.at_best_edge & (limit < 0))
-        ok = (self.high <= limit) & ~self.at_worst_edge
-        return np.select([self.hidden, fault, ok], ["undetermined", "fault", "ok"], "undetermined")
-
-    def notes(self, cycle: int) -> list[str]:
-        if not (self.at_worst_edge[cycle] or self.at_best_edge[cycle]):
-            return []
-        span = self.target.span_in_words
-        return [f"{self.target.name} is at the edge of what the model learned, {span}, so the truth may lie beyond."]
+    def is_at_edge(self, cycle: int) -> bool:
+        """Whether the truth may lie beyond all that the model learned."""
+        low, middle, high = self.low[cycle], self.middle[cycle], self.high[cycle]
+        return bool(_at_best_edge(self.target, low, middle) or _at_worst_edge(self.target, middle, high))
 
     def to_json(self, cycle: int) -> dict[str, Any]:
         wear = (self.middle[cycle], self.low[cycle], self.high[cycle])
@@ -85,6 +78,26 @@ class NumberAnswers:
 
 
 Answers = ClassAnswers | NumberAnswers
+
+
+def _at_worst_edge(target: Target, middle: np.ndarray, high: np.ndarray) -> np.ndarray:
+    return target.open_ended & ((middle >= 1 - EDGE) | (high >= 1))
+
+
+def _at_best_edge(target: Target, low: np.ndarray, middle: np.ndarray) -> np.ndarray:
+    return target.open_ended & ((middle <= EDGE) | (low <= 0))
+
+
+def mark_stalls(answers: Mapping[str, dict[str, Any]], targets: Sequence[Target]) -> None:
+    """Say in each travel time's answer whether the gear `completed` that stroke.
+
+    A model learns a stall as the longest time that the cycle has room for.
+    """
+    for target in travel_times(targets):
+        answer = answers[target.name]
+        is_near_longest = target.to_wear(answer["value"]) >= 1 - EDGE
+        may_be_longest = target.to_wear(answer["interval"][1]) >= 1 - ROUNDING
+        answer["completed"] = not (answer["verdict"] == "fault" and is_near_longest and may_be_longest)
 
 
 def decode(
@@ -114,14 +127,14 @@ def decode(
         can_hide = target.name in summarised or not summarised
         others = [hides for other, hides in hiding.items() if other != target and can_hide]
         unknown = np.full(len(low), target.saw_no_fault) & unfamiliar
-        return NumberAnswers(target, low, middle, high, np.any([unknown, *others], axis=0))
+        return NumberAnswers.of(target, low, middle, high, np.any([unknown, *others], axis=0))
 
     numbers = {target.name: number(target) for target in targets if not target.is_class}
 
     def classes(target: Target) -> ClassAnswers:
         if target.parts:
             return _condition(target, [numbers[name] for name in target.parts])
-        return ClassAnswers(target, softmax(blocks[target] / calibration[target.name]))
+        return ClassAnswers.of(target, softmax(blocks[target] / calibration[target.name]))
 
     return [classes(target) if target.is_class else numbers[target.name] for target in targets]
 
@@ -131,14 +144,12 @@ def _condition(target: Target, parts: Sequence[NumberAnswers]) -> ClassAnswers:
     past = [np.array([part.low, part.middle, part.high]) - part.target.to_wear(part.target.limit) for part in parts]
     low, middle, high = np.stack(past, axis=2)
     middle = np.where(np.array([part.hidden for part in parts]).T, middle.clip(max=0), middle)
-    chances = condition_probabilities(low, middle, high)
-    return ClassAnswers(target, chances, np.array([part.verdicts for part in parts]))
+    return ClassAnswers.of(target, condition_probabilities(low, middle, high), parts)
 
 
-def statuses(answers: Sequence[Answers], unfamiliar: np.ndarray) -> np.ndarray:
-    """By cycle, the one word to act on: the gravest of its verdicts. With no targets, a familiar cycle is `ok`."""
-    verdicts = _gravest(np.array([each.verdicts for each in answers])) if answers else "ok"
-    return np.where(unfamiliar, "unfamiliar", verdicts)
+def gravest_verdicts(answers: Sequence[Answers], cycles: int) -> np.ndarray:
+    """By cycle, the gravest of all the targets' verdicts. With no targets it is `ok`."""
+    return _gravest(np.array([each.verdicts for each in answers])) if answers else np.full(cycles, "ok")
 
 
 def _gravest(verdicts: np.ndarray) -> np.ndarray:

@@ -87,9 +87,6 @@ class Departures:
         """One number for each of (cycles, channels, samples). Past `threshold` a cycle is unfamiliar."""
         return self.combine(self.modes.signs(describe(signals, self.scale)).min(axis=0))
 
-    def flags(self, signals: np.ndarray) -> np.ndarray:
-        return ~(self.score(signals) <= self.threshold)
-
     def combine(self, signs: np.ndarray) -> np.ndarray:
         return np.linalg.norm(signs / self.limits, axis=-1)
 

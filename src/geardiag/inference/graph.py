@@ -24,6 +24,7 @@ class Graph:
     def __init__(self, graph: bytes, segments: int | None = None) -> None:
         options = onnxruntime.SessionOptions()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # Leave idle cores idle.
+        options.intra_op_num_threads = _allowed_threads()
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self._graph, self._segments = graph, segments
         described = self._session.get_modelmeta().custom_metadata_map
@@ -41,3 +42,10 @@ class Graph:
     def _run(self, framed: np.ndarray) -> np.ndarray:
         inputs = {name: np.ascontiguousarray(make(framed), np.float32) for name, make in self._transforms.items()}
         return self._session.run(None, inputs)[0]
+
+
+def _allowed_threads() -> int:
+    """The CPUs that this process may use. Left alone, ONNX Runtime pins a thread to each core of the machine."""
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return min(cpus, int(asked) or cpus) if asked.isdecimal() else cpus

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from .pieces import ACTIVITY, CYCLE, STALL, Piece
 from .shapes import Shapes, in_blocks
 from .window import Window
 
@@ -26,21 +26,15 @@ NOISE_MARGIN = 8  # Times the median step
 QUICK = 1 / 8  # Of a cycle. What moves more slowly is drift.
 EDGE = 1 / 32  # Of a cycle. What moves so near it is its own.
 FULL_SPELL = 0.9  # Of the time for which a typical cycle moves
-
-
-class Piece(NamedTuple):
-    """Some samples of a log."""
-
-    start: int
-    stop: int
-    is_cycle: bool  # Or else activity that is no whole cycle
+SAME_LEVEL = 0.01  # Of a channel's range, between two readings of one sensor
+FOLLOWS_CYCLE = 0.5  # The least weight of a channel that says where in a cycle the machine is, times its range
 
 
 def cut_log(log: np.ndarray, shapes: Shapes, window: Window) -> list[Piece]:
     """The cycles and the other activity in (channels, samples), in order. All the rest is idle."""
     if shapes.typical_match < LEAST_TYPICAL_MATCH:
         edges = [*range(0, log.shape[1], int(np.median(shapes.lengths))), log.shape[1]]
-        return [Piece(start, stop, stop - start >= window.shortest) for start, stop in pairwise(edges)]
+        return [Piece(a, b, CYCLE if b - a >= window.shortest else ACTIVITY) for a, b in pairwise(edges)]
     # A sentinel such as 9999 would outweigh a whole cycle.
     bounds = shapes.lowest - shapes.span / 2, shapes.highest + shapes.span / 2
     search = _Search(np.nan_to_num(hold_over_blanks(log)).clip(*(each[:, None] for each in bounds)), shapes, window)
@@ -49,7 +43,8 @@ def cut_log(log: np.ndarray, shapes: Shapes, window: Window) -> list[Piece]:
     if strange := [search.place(near) for near in search.starts_by_duration(activity)]:
         cycles = search.whole([*cycles, *strange])
         activity = list(search.activity(cycles))
-    return sorted([*cycles, *activity])
+    pieces = sorted([*cycles, *activity])
+    return [*search.stall_before(pieces), *pieces]
 
 
 def hold_over_blanks(values: np.ndarray) -> np.ndarray:
@@ -110,7 +105,7 @@ class _Search:
         opening = np.log(self.shapes.opening_errors(self._openings[starts]) + LEAST_OPENING_ERROR)
         cost = mismatch + OPENING_WEIGHT * opening - SEAM_WEIGHT * (self._seams[starts, None] + self._seams[stops])
         start, outline = np.unravel_index(cost.argmin(), cost.shape)
-        return Piece(int(starts[start]) - self._margin, int(stops[start, outline]) - self._margin, True)
+        return Piece(int(starts[start]) - self._margin, int(stops[start, outline]) - self._margin, CYCLE)
 
     def whole(self, found: Iterable[Piece]) -> list[Piece]:
         """In order, those that the log's ends and the next cycle leave long enough. Two may overlap within reach."""
@@ -119,14 +114,14 @@ class _Search:
             start = max(piece.start, 0)
             stop = min(piece.stop, max(end, start + shortest), end + self._reach, self.log.shape[1])
             if stop - start >= shortest:
-                cycles.append(Piece(start, stop, True))
+                cycles.append(Piece(start, stop, CYCLE))
                 end = start
         return cycles[::-1]
 
     def activity(self, cycles: Sequence[Piece]) -> Iterator[Piece]:
         """What moves between the cycles, other than to settle from the end of one to the start of the next."""
         log, block, edge = self.log, self.shapes.block, int(EDGE * self.window.length)
-        usual_start, usual_end = (np.median(self.shapes.outlines[:, :, at], axis=0) for at in (0, -1))
+        usual_start, usual_end = self._usual_ends
         for before, after in pairwise([None, *cycles, None]):
             start, stop = before.stop + edge if before else 0, after.start - edge if after else log.shape[1]
             levels = in_blocks(log[:, start : max(start, stop)], block)
@@ -138,7 +133,44 @@ class _Search:
             for first, last in self._spells(levels):
                 around = levels[:, max(first - self._lag, 0) : last + self._lag]
                 if not any(self._settles(around, origin, goal) for origin in origins):
-                    yield Piece(start + first * block, start + last * block, False)
+                    yield Piece(start + first * block, start + last * block, ACTIVITY)
+
+    def stall_before(self, pieces: Sequence[Piece]) -> Iterator[Piece]:
+        """The log's opening, if the machine is not at rest there. A stall that began before the log shows no movement.
+
+        At rest it lies between a cycle's end and the next one's start, or has no power, or lies as it does later on.
+        """
+        if not pieces or not pieces[0].is_cycle:
+            return
+        log, shapes, first = self.log, self.shapes, pieces[0]
+        stop = min(first.start - int(EDGE * self.window.length), self.window.length)
+        if (size := min(stop // shapes.block, self._lag)) < max(self._lag / 4, 1):
+            return
+        blocks = in_blocks(log[:, :stop], shapes.block)
+        spans = blocks[:, : blocks.shape[1] // size * size].reshape(len(log), -1, size)
+        levels = spans.mean(axis=2).T[(np.ptp(spans, axis=2) <= self._least_move).all(axis=0)]  # Those that are still
+        start = log[:, first.start : first.start + shapes.block].mean(axis=1)
+        ends = [log[:, piece.stop - shapes.block : piece.stop].mean(axis=1) for piece in pieces if piece.is_cycle]
+        at_rest = self._lies_among(levels, [*self._usual_ends, start, *ends], LEAST_MOVE * shapes.span)
+        noise = NOISE_MARGIN / 2 * np.median(np.abs(np.diff(log[:, :stop])), axis=1) / np.sqrt(size * shapes.block)
+        slack = np.maximum(SAME_LEVEL * shapes.span, noise)
+        unpowered = np.where(start > LEAST_MOVE * shapes.span, start.min(), start)
+        at_rest |= self._lies_among(levels, [0 * start, unpowered], slack)
+        for begin, end in zip([p.stop for p in pieces], [*(p.start for p in pieces[1:]), log.shape[1]], strict=True):
+            if end - begin >= size * shapes.block and not at_rest.all():
+                at_rest |= self._lies_among(levels, [np.median(log[:, begin:end], axis=1)], slack)
+        if not at_rest.all():
+            yield Piece(0, stop, STALL)
+
+    def _lies_among(self, levels: np.ndarray, others: Sequence[np.ndarray], slack: np.ndarray) -> np.ndarray:
+        """For each of (levels, channels), whether every channel that matters lies within the others' range."""
+        is_within = (levels >= np.min(others, axis=0) - slack) & (levels <= np.max(others, axis=0) + slack)
+        return is_within[:, self.shapes.weights * self.shapes.span >= FOLLOWS_CYCLE].all(axis=1)
+
+    @cached_property
+    def _usual_ends(self) -> list[np.ndarray]:
+        """The levels at which a typical cycle starts, and those at which it ends."""
+        return [np.median(self.shapes.outlines[:, :, at], axis=0) for at in (0, -1)]
 
     def _spells(self, levels: np.ndarray) -> list[tuple[int, int]]:
         """The first block of each spell of movement and the one after its last. Half a cycle of calm ends a spell."""

@@ -19,7 +19,8 @@ HEALTHY_BAND = "healthy_band.npy"
 SHAPES = "shapes.npz"
 LEARNED_FROM = "learned_from.txt"
 SPLITS = "splits.json"
-PACKAGE_FILES = (MANIFEST, GRAPH, NOVELTY, HEALTHY_BAND, SHAPES, LEARNED_FROM, SPLITS)
+OUT_OF_FOLD = "out_of_fold.npz"
+PACKAGE_FILES = (MANIFEST, GRAPH, NOVELTY, HEALTHY_BAND, SHAPES, LEARNED_FROM, SPLITS, OUT_OF_FOLD)
 
 Shortfalls = dict[str, list[list[float]]]  # By number: typical estimates, and how far the truth exceeds each
 

@@ -7,31 +7,37 @@ from typing import Any
 
 import numpy as np
 
-from .answers import Answers, decode, statuses
+from .answers import Answers, NumberAnswers, mark_stalls
 from .departures import Stretch
 from .graph import Graph
-from .logs import Piece, cut_log
-from .manifest import GRAPH, HEALTHY_BAND, LEARNED_FROM, NOVELTY, SHAPES, Manifest, RefusedError
+from .judgements import Judgements
+from .logs import cut_log
+from .manifest import GRAPH, HEALTHY_BAND, LEARNED_FROM, NOVELTY, OUT_OF_FOLD, SHAPES, Manifest, RefusedError
 from .novelty import load_detector
+from .pieces import Piece, blind_pieces, clear_of_blanks
+from .screen import Screen, Screened
 from .shapes import Shapes
 from .signals import Checked, check_signals
-
-LARGEST_VALUE = 1e15  # Its square still fits a float32.
-FAILED_CHECK_SCORE = 2.0  # The least anomaly score of a cycle whose signals or length fail a check
 
 
 class Model:
     """All of a model's folder, in memory."""
 
     def __init__(self, folder: Path) -> None:
-        self.manifest = Manifest.load(folder)
-        self.graph = Graph((folder / GRAPH).read_bytes(), self.manifest.segments)
-        self.novelty = load_detector(folder / NOVELTY)
+        self.manifest = manifest = Manifest.load(folder)
+        self.graph = Graph((folder / GRAPH).read_bytes(), manifest.segments)
+        detector = load_detector(folder / NOVELTY)
+        self.screen = Screen(manifest.channels, manifest.rate, manifest.window, manifest.usual, detector)
         # The hashes of the cycles that it was trained, chosen or calibrated on, and of recorded ones' names
         self.learned_from = set((folder / LEARNED_FROM).read_text().split())
         # The 5th, 50th and 95th percentile of its healthy training cycles, as (3, channels, samples)
         self.healthy_band: np.ndarray = np.load(folder / HEALTHY_BAND)
-        self._shapes = Shapes.load(folder / SHAPES) if self.manifest.format >= 4 else None
+        self._shapes = Shapes.load(folder / SHAPES) if manifest.format >= 4 else None
+        # For recorded cycles that it learned from: what the same recipe said of each when it had not
+        self.out_of_fold: dict[str, np.ndarray] = {}
+        if (folder / OUT_OF_FOLD).exists():
+            with np.load(folder / OUT_OF_FOLD) as file:
+                self.out_of_fold = dict(file)
 
     def stack(self, columns: Mapping[str, Any]) -> np.ndarray:
         """One cycle from a sequence of numbers for each channel, whose names may be in any case."""
@@ -46,18 +52,11 @@ class Model:
 
     def check(self, cycle: np.ndarray) -> None:
         """Refuse a (channels, samples) array that this model cannot judge."""
-        channels, window = self.manifest.channels, self.manifest.window
-        if cycle.ndim != 2 or len(cycle) != len(channels):
-            raise RefusedError(f"A cycle needs a list of numbers for each of {len(channels)} channels.")
-        if not window.shortest <= cycle.shape[1] <= window.longest:
-            problem = "too short" if cycle.shape[1] < window.shortest else "too long"
-            raise RefusedError(f"The cycle is {problem}: {self.length_in_words(cycle.shape[1])}.")
-        for channel, sample in np.argwhere(~(np.abs(cycle) < LARGEST_VALUE))[:1]:
-            value = "NaN" if np.isnan(cycle[channel, sample]) else f"{cycle[channel, sample]:g}"
-            raise RefusedError(f"{channels[channel].name} is {value} at sample {sample + 1}.")
+        if cause := self.screen.refusal(cycle):
+            raise RefusedError(cause)
 
     def cut(self, recording: np.ndarray) -> list[Piece] | None:
-        """The cycles and other activity in a (channels, samples) log, or None if it is to be judged as one cycle."""
+        """All that is not rest in a (channels, samples) log, or None if it is to be judged as one cycle."""
         window, samples = self.manifest.window, recording.shape[1]
         if samples <= window.longest and not window.outlasts(samples):
             return None
@@ -66,59 +65,48 @@ class Model:
         pieces = cut_log(recording, shapes, window)
         if samples <= window.longest and not (pieces and all(piece.is_cycle for piece in pieces)):
             return None  # One cycle that ran far too long
-        return pieces
+        pieces = [clear_of_blanks(piece, recording, window.shortest) for piece in pieces]
+        return sorted([*pieces, *blind_pieces(recording, window.shortest, self.manifest.rate)])
 
     def check_signals(self, cycle: np.ndarray) -> Checked:
         return check_signals(cycle, self.manifest.usual, self.manifest.channels, self.manifest.rate)
 
-    def frame(self, cycle: np.ndarray) -> np.ndarray:
-        return self.manifest.window.frame(cycle[None].astype(np.float32), np.array([cycle.shape[1]]))[0]
-
-    def answer(self, framed: np.ndarray) -> tuple[list[Answers], np.ndarray]:
-        """Each target's answers, and by cycle whether it is unfamiliar."""
-        unfamiliar = self.novelty.flags(framed)
-        return decode(self.graph(framed), self.manifest.targets, self.manifest.calibration, unfamiliar), unfamiliar
+    def judge(self, cycles: Sequence[np.ndarray]) -> Judgements:
+        """What it says of each (channels, samples) array, which may be that it is refused."""
+        return self._conclude(self.screen(cycles))
 
     def diagnose(self, cycles: Sequence[np.ndarray]) -> list[dict[str, Any]]:
-        """The answer for each (channels, samples) array, as `geardiag diagnose --json` prints it."""
+        """The same with the reasons, as `geardiag diagnose --json` prints it. A refusal is raised."""
         if not len(cycles):
             return []
         for cycle in cycles:
             self.check(cycle)
-        checked = [self.check_signals(cycle) for cycle in cycles]
-        framed = np.stack([self.frame(each.signals) for each in checked])
-        scores = np.nan_to_num(self.novelty.score(framed) / self.novelty.threshold, nan=LARGEST_VALUE)
-        answers = decode(self.graph(framed), self.manifest.targets, self.manifest.calibration, scores > 1)
-        differences = [
-            self.novelty.differences(cycle) if score > 1 else [] for cycle, score in zip(framed, scores, strict=True)
-        ]
-        failed = [bool(each.problems) or self.manifest.window.outlasts(each.signals.shape[1]) for each in checked]
-        scores = scores.clip(np.where(failed, FAILED_CHECK_SCORE, 0), LARGEST_VALUE)
-        return [
-            {
-                "status": status,
-                "unfamiliar": status == "unfamiliar",
-                "anomaly_score": math.ceil(1e4 * scores[i]) / 1e4,  # Rounded up, so that it stays on its side of 1
-                "targets": {each.target.name: each.to_json(i) for each in answers},
-                "differences": [self._as_json(stretch) for stretch in differences[i]],
-                "notes": [
-                    *checked[i].problems,
-                    *(
-                        [f"It differs most in {'; '.join(map(self._in_words, differences[i]))}."]
-                        if differences[i]
-                        else []
-                    ),
-                    *checked[i].notes,
-                    *(note for each in answers for note in each.notes(i)),
-                    *self._length_notes(cycles[i].shape[1]),
-                ],
-            }
-            for i, status in enumerate(statuses(answers, scores > 1).tolist())
-        ]
+        screened = self.screen(cycles)
+        judgements = self._conclude(screened)
+        return [self._answer(judgements, screened, n, cycle.shape[1]) for n, cycle in enumerate(cycles)]
 
-    def length_in_words(self, samples: int) -> str:
-        shortest, longest = map(self._duration, (self.manifest.window.shortest, self.manifest.window.longest))
-        return f"its length is {self._duration(samples)}, and this model judges {shortest} to {longest}"
+    def _conclude(self, screened: Screened) -> Judgements:
+        outputs, manifest = self.graph(screened.framed), self.manifest
+        return Judgements.of(outputs, screened.anomaly_scores, screened.refused, manifest.targets, manifest.calibration)
+
+    def _answer(self, judgements: Judgements, screened: Screened, n: int, samples: int) -> dict[str, Any]:
+        targets = {each.target.name: each.to_json(n) for each in judgements.answers}
+        mark_stalls(targets, self.manifest.targets)
+        differences = self.screen.detector.differences(screened.framed[n]) if screened.detector_scores[n] > 1 else []
+        notes = list(screened.problems[n])
+        if differences:
+            notes.append(f"It differs most in {'; '.join(map(self._in_words, differences))}.")
+        notes += screened.notes[n]
+        for each in judgements.answers:
+            notes += _edge_notes(each, n, targets[each.target.name].get("completed", True))
+        return {
+            "status": str(judgements.statuses[n]),
+            "unfamiliar": bool(judgements.unfamiliar[n]),
+            "anomaly_score": rounded_score(judgements.anomaly_scores[n]),
+            "targets": targets,
+            "differences": [self._as_json(stretch) for stretch in differences],
+            "notes": notes + self._length_notes(samples),
+        }
 
     def span_in_words(self, start: int, stop: int) -> str:
         """Those samples, to about a thousandth of a cycle."""
@@ -148,11 +136,22 @@ class Model:
     def _length_notes(self, samples: int) -> list[str]:
         window = self.manifest.window
         if samples > window.length:
-            return [f"Only the first {self._duration(window.length)} were judged."]
+            return [f"Only the first {self.screen.duration(window.length)} were judged."]
         if samples < window.length and not window.marks_end:
             return [f"The cycle is {window.length - samples} samples short; its last value was held."]
         return []
 
-    def _duration(self, samples: int) -> str:
-        rate = self.manifest.rate
-        return f"{samples:,} samples" + (f" ({(samples - 1) / rate:.4g} s)" if rate else "")
+
+def rounded_score(anomaly_score: float) -> float:
+    """Rounded up, so that it stays on its side of 1."""
+    return math.ceil(1e4 * anomaly_score) / 1e4
+
+
+def _edge_notes(answers: Answers, cycle: int, is_completed: bool) -> list[str]:
+    target = answers.target
+    if not is_completed:
+        return [f"The gear did not complete its {target.name.removesuffix('_time')} within {target.worst:.3g} s."]
+    if isinstance(answers, NumberAnswers) and answers.is_at_edge(cycle):
+        span = target.span_in_words
+        return [f"{target.name} is at the edge of what the model learned, {span}, so the truth may lie beyond."]
+    return []

@@ -61,10 +61,6 @@ class Novelty:
         """One number for each of (cycles, channels, samples). Past `threshold` a cycle is unfamiliar."""
         return self.combine(self.signs(signals))
 
-    def flags(self, signals: np.ndarray) -> np.ndarray:
-        """By cycle, whether it is unfamiliar. So is one whose score is not a number."""
-        return ~(self.score(signals) <= self.threshold)
-
     def differences(self, cycle: np.ndarray) -> list[Stretch]:
         """None, as its signs are of the whole cycle."""
         return []

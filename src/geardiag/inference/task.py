@@ -69,8 +69,14 @@ class Target:
 
 
 def part_names(targets: Sequence[Target]) -> set[str]:
-    """The numbers that size a part. Where there are any, the others are symptoms, such as a travel time."""
+    """The numbers that size a part."""
     return {name for target in targets for name in target.parts}
+
+
+def travel_times(targets: Sequence[Target]) -> list[Target]:
+    """The numbers that stand beside a gear's parts, each the time of one stroke."""
+    parts = part_names(targets)
+    return [target for target in targets if parts and not target.is_class and target.name not in parts]
 
 
 def output_slices(targets: Sequence[Target]) -> list[slice]:

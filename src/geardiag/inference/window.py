@@ -1,7 +1,7 @@
 """The rule by which a cycle of any accepted length becomes a model's input."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -42,6 +42,10 @@ class Window:
             recorded = np.arange(self.length) < samples[:, None, None]
             framed = np.concatenate([framed, recorded], axis=1)
         return framed
+
+    def admits(self, samples: Any) -> Any:
+        """Whether a cycle of that length can be judged, or for an array of lengths, each."""
+        return (self.shortest <= samples) & (samples <= self.longest)
 
     def outlasts(self, samples: int) -> bool:
         """Whether a cycle ran far longer than any that the model learned from."""

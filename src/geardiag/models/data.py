@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from geardiag.cycles.folds import k_folds
+from geardiag.cycles.folds import can_be_folded, k_folds
 from geardiag.cycles.lengths import runs_on
 from geardiag.cycles.splits import Splits
 from geardiag.cycles.table import CycleTable, read_table
@@ -134,7 +134,7 @@ class TrainingData:
     def folds(self) -> np.ndarray | None:
         """Each training cycle's fold, or None if they cannot be parted."""
         fold_of = k_folds(self.train_labels, FOLDS, fewest_groups=2)  # The test split may have taken the third.
-        return fold_of if len(set(fold_of)) > 1 else None
+        return fold_of if can_be_folded(self.train_labels.rows, fold_of) else None
 
     @cached_property
     def known(self) -> Self:
@@ -152,6 +152,7 @@ class TrainingData:
     @cached_property
     def description(self) -> dict[str, Any]:
         """What sets it apart from other training data."""
+        folds = [None if each.folds is None else each.folds.tolist() for each in (self, self.known)]
         return {
             "dataset": self.dataset,
             "regime": self.table.regime or "recordings",
@@ -159,7 +160,7 @@ class TrainingData:
             "augment.noise": self.augment.noise,
             "augment.shift": self.augment.shift,
             "data_hash": self.table.digest,
-            "split_hash": digest(self.train_positions.tolist(), self.validation_positions.tolist()),
+            "split_hash": digest(self.train_positions.tolist(), self.validation_positions.tolist(), folds),
         }
 
 

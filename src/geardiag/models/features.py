@@ -11,6 +11,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from sklearn.preprocessing import StandardScaler
 
+from geardiag.cycles.folds import each_fold
 from geardiag.errors import InputError
 from geardiag.inference.features import Transform
 from geardiag.inference.task import Target
@@ -97,10 +98,11 @@ class FeatureKind(Kind):
         if not np.array_equal(cycles[: len(data.train)], np.arange(len(data.train))):  # max_cycles left some out.
             plain = standardise(measure(transform, data.train.signals).astype(self.precision))
         outputs = np.empty((len(plain), width), np.float32)
-        for fold in np.unique(fold_of):
-            others = fold_of[cycles] != fold  # Under a tiny max_cycles there may be none.
-            heads = self.heads(rows.for_fold(others if others.any() else ~others))
-            outputs[fold_of == fold] = np.hstack([head(plain[fold_of == fold]) for head in heads])
+        for others, own in each_fold(data.train_labels.rows, fold_of):
+            if not others[cycles].any():
+                raise InputError(f"{self.recipe.architecture}: max_cycles is too small to fill the folds.")
+            heads = self.heads(rows.for_fold(others[cycles]))
+            outputs[own] = np.hstack([head(plain[own]) for head in heads])
         return replace(fitted, out_of_fold=outputs)
 
     def _measure(self, transform: Transform, data: TrainingData, seed: int) -> tuple[np.ndarray, np.ndarray]:

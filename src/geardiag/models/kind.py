@@ -67,11 +67,13 @@ class Kind(ABC):
         on_fold: Callable[[], None] = lambda: None,
     ) -> np.ndarray:
         """For each of the table's cycles at `positions`, the outputs of a fit on those in the other folds."""
+        from geardiag.cycles.folds import each_fold  # `check` imports this module, and has no time for pandas.
+
         outputs = np.empty((len(positions), sum(target.width for target in data.targets)), np.float32)
         data.release_train()
-        for fold in np.unique(fold_of):
-            rest, left_out = data.refit_on(positions[fold_of != fold]), data.table.take(positions[fold_of == fold])
-            outputs[fold_of == fold] = self.predictor(self.fit(rest, seed), rest)(rest.frame(left_out).signals)
+        for others, own in each_fold(data.table.rows.iloc[positions], fold_of):
+            rest, left_out = data.refit_on(positions[others]), data.table.take(positions[own])
+            outputs[own] = self.predictor(self.fit(rest, seed), rest)(rest.frame(left_out).signals)
             del rest  # With its copy of the signals, before the next fold makes one
             gc.collect()  # A Lightning trainer holds it in a cycle of references.
             on_fold()

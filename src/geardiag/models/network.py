@@ -14,6 +14,7 @@ from geardiag.inference.graph import INPUT, Graph
 from geardiag.models.data import TrainingData
 from geardiag.models.kind import Fitted, Kind, OnEpoch, Predictor
 from geardiag.models.module import ScaledNetwork
+from geardiag.models.onnx_graphs import OPSET
 from geardiag.models.trainer import check_accelerator, fit_network
 from geardiag.networks import complete_arguments, network_class
 from geardiag.settings.sections import Network
@@ -65,6 +66,7 @@ class NetworkKind(Kind):
                     (two_cycles,),
                     graph,  # type: ignore[arg-type]
                     dynamo=False,
+                    opset_version=OPSET,
                     input_names=[INPUT],
                     output_names=["outputs"],
                     dynamic_axes={INPUT: {0: "cycles"}, "outputs": {0: "cycles"}},

@@ -10,8 +10,9 @@ from onnx import helper, numpy_helper
 from geardiag.inference.features import Transform, to_json
 from geardiag.inference.graph import INPUT
 
-OPSETS = {"": 18, "ai.onnx.ml": 3}
-IR_VERSION = 8
+OPSET = 20  # Networks are exported with it too, because a mixture holds their graphs.
+OPSETS = {"": OPSET, "ai.onnx.ml": 3}
+IR_VERSION = 9
 OUTPUT = "outputs"
 
 

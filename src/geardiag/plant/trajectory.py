@@ -7,8 +7,8 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from numba import njit
 
+from geardiag.compiling import compiled_once
 from geardiag.errors import SimulationError
 from geardiag.files import digest_folder
 from geardiag.plant import circuit, rosenbrock
@@ -31,7 +31,7 @@ def _cached_kernel() -> Callable[..., float]:
     """Numba's cache watches one file and a function's closure, so the other sources go into the closure."""
     sources = digest_folder(Path(__file__).parent, "*.py")
 
-    @njit(cache=True, nogil=True)
+    @compiled_once(nogil=True)
     def kernel(
         gear: Gear, command: float, y: np.ndarray, times: np.ndarray, tolerance: float, out: np.ndarray
     ) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -17,14 +18,12 @@ from geardiag.readers.formats import files_under, frame_table, is_data_file, rea
 from geardiag.readers.matrices import Matrix, channel_of, read_matrices, stack
 from geardiag.readers.names import CYCLE_NAMES, FILE_NAMES, key, listed
 from geardiag.readers.recording import Recording, split_cycles
-from geardiag.readers.sheets import Findings, listed_files
+from geardiag.readers.sheets import Findings, Source, listed_files
 from geardiag.readers.units import assumptions
 from geardiag.settings.recordings import Reading
 
 if TYPE_CHECKING:
     import pandas as pd
-
-FRAME = "DataFrame"  # What stands for the file's name where there is none
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,7 @@ class ReadCycle:
     notes: Sequence[str] = ()  # What was assumed or left out in reading it, as sentences
     timestamp: datetime | None = None  # Of its first sample, where the file tells
     start: float | None = None  # Where it is part of a longer log: the seconds, or else samples, from its start
+    row: int | None = None  # Of the sheet that listed it
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,9 @@ class _Unread:
     message: str  # The cause, without the file's name
     cycle: str | None = None
     start: float | None = None
+    sheet_row: Mapping[str, str] = field(default_factory=dict)
+    timestamp: datetime | None = None
+    row: int | None = None
 
     @property
     def title(self) -> str:
@@ -113,12 +116,12 @@ class CycleReader:
             else:
                 yield SkippedFile(str(file), "its format is not known. Name the file itself to read it as text.")
 
-    def read_frame(self, frame: "pd.DataFrame") -> Iterator[Read]:
+    def read_frame(self, frame: "pd.DataFrame", name: str) -> Iterator[Read]:
         """The same for a table as pandas reads such a file."""
         try:
-            yield from self._read_table(Path(FRAME), frame_table(frame, self.reading), was_named=True)
+            yield from self._read_table(Path(name), frame_table(frame, self.reading), was_named=True)
         except InputError as error:
-            yield BadFile(FRAME, str(error))
+            yield BadFile(name, str(error))
 
     def _is_channel_matrix(self, path: Path) -> bool:
         """Whether the file is named after a channel, and is not a table with that channel as a column."""
@@ -173,21 +176,31 @@ class CycleReader:
         return files if 10 * len({*zip(files.labels(), cycles.labels(), strict=False)}) > len(files) else None
 
     def _read_sheet(self, path: Path, columns: Sequence[Column], files: Column) -> Iterator[Read]:
+        """Every row gives something, and all that it gives carries the row's other cells."""
         findings, cycles = Findings(), find_column(columns, *CYCLE_NAMES)
         cells = {each.name: each.labels() for each in columns if each is not files}
         sources = listed_files(files, cycles, path, findings)
-        yield from (BadFile(str(path), problem.removeprefix(f"{path}: ")) for problem in findings.problems)
-        for source in sources:
-            reads = list(self._read_file(source.path, was_named=False))
-            present = {read.cycle for read in reads}
-            for read in reads:
-                if not isinstance(read, ReadCycle):
-                    yield read
-                elif (row := source.row_of(read.cycle, alone=len(present) == 1)) is not None:
-                    named = cycles.name if cycles is not None and read.cycle else None  # The cycle has it already.
-                    yield replace(read, sheet_row={name: each[row] for name, each in cells.items() if name != named})
-            if None not in present and (absent := source.cycles_absent_from(present)):
-                yield BadFile(str(source.path), f"it has no cycle {listed(absent)}, which the sheet lists.")
+        bad_rows = [(row, BadFile(str(file), cause)) for row, (file, cause) in findings.bad_rows.items()]
+        for row, read in chain(bad_rows, chain.from_iterable(map(self._read_listed, sources))):
+            named = cycles.name if cycles is not None and read.cycle else None  # The cycle has it already.
+            sheet_row = {name: each[row] for name, each in cells.items() if name != named}
+            yield replace(read, sheet_row=sheet_row, row=int(files.rows[row]))
+
+    def _read_listed(self, source: Source) -> Iterator[tuple[int, Read]]:
+        """What a listed file gives, each after the position of its row."""
+        reads = list(self._read_file(source.path, was_named=False))
+        present, answered = {read.cycle for read in reads}, set()
+        for read in reads:
+            if (row := source.row_of(read.cycle, alone=len(present) == 1)) is not None:
+                answered.add(row)
+                yield row, read
+        whole_file = next((each.message for each in reads if isinstance(each, _Unread) and not each.cycle), None)
+        for cycle, row in source.positions.items():
+            if row not in answered:
+                yield (
+                    row,
+                    BadFile(str(source.path), whole_file or f"it has no cycle {cycle}, which the sheet lists.", cycle),
+                )
 
     def _read_matrices(self, place: Path, files: Sequence[Path]) -> Iterator[Read]:
         found: list[Matrix] = []

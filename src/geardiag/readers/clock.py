@@ -27,6 +27,7 @@ LONGEST_DAY_STEP = 1.2e-5  # Just over a second. With longer steps, such a numbe
 TIMESTAMP = re.compile(r"(.*?)[T\s_]*(?:(\d+):)?(\d+):(\d+)(?:[.,: ](\d+))?(\D.*)?")
 NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
 MONTH = re.compile(r"(?i)\b(jan|feb|m[aä]r|mrz|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])[a-z]*")
+FAR_LONGER = 3  # Times the span of the dates, between two readings of them
 GERMAN_MONTHS = {"mär": "mar", "mrz": "mar", "mai": "may", "okt": "oct", "dez": "dec"}
 
 
@@ -89,30 +90,64 @@ def start_time(text: str) -> datetime | None:
 def parse_dates(texts: Sequence[str]) -> list[datetime | None]:
     """Dates as people write them, and None for blanks. One with a time zone comes in UTC, without the zone.
 
-    Whether the day or the month comes first is decided over all the texts. An InputError says where that cannot
-    be told, or names a text that is no date.
+    Whether the day, the month or the year comes first is decided over all the texts. An InputError says where that
+    cannot be told, or names a text that is no date.
     """
     first, *others = _readings_of_dates(texts)
-    if others and (text := next((t for t, a, b in zip(texts, first, others[0], strict=True) if a != b), None)):
-        raise InputError(f"{text!r} may have the day or the month first. Write dates as 2026-03-31.")
+    for other in others:
+        for text, one, another in zip(texts, first, other, strict=True):
+            if one and another and one != another:
+                rival = "month" if one.year == another.year else "year"
+                raise InputError(f"{text!r} may have the day or the {rival} first. Write dates as 2026-03-31.")
     return first
 
 
+def are_dates(texts: Sequence[str]) -> bool:
+    """Whether each text is a date or blank, even if it is not clear which date."""
+    try:
+        return any(_readings_of_dates(texts)[0])
+    except InputError:
+        return False
+
+
 def _readings_of_dates(texts: Sequence[str]) -> list[list[datetime | None]]:
-    """The dates with the day first and with the month first, as far as each order fits them all."""
+    """The dates with the day, the month and the year first, as far as each order fits them all."""
     parts = [match.groups() for match in map(NUMERIC_DATE.search, texts) if match]
-    orders = [day_first for day_first in (True, False) if all(int(part[2 * day_first]) <= 12 for part in parts)]
+    orders = [order for order in ("dmy", "mdy") if all(int(part[2 * order.index("m")]) <= 12 for part in parts)]
     if not orders:
         odd = [next(part for part in parts if int(part[i]) > 12) for i in (0, 2)]
         day, month = (mark.join([a, b, year]) for a, mark, b, year in odd)
         raise InputError(f"{day} cannot have the month first, and {month} not the day. Write dates as 2026-03-31.")
     if all(mark == "." for _, mark, _, _ in parts):  # Nobody who writes points puts the month first.
         orders = orders[:1]
-    readings = [{text: _date(text.strip(), day_first) for text in dict.fromkeys(texts)} for day_first in orders]
-    return [[dates[text] for text in texts] for dates in readings]
+    readings = [_read_dates(texts, order) for order in orders]
+    if parts and all(len(first) == len(last) == 2 for first, _, _, last in parts):
+        with suppress(InputError):
+            return _with_year_first(readings, _read_dates(texts, "ymd"), mark=parts[0][1])
+    return readings
 
 
-def _date(text: str, day_first: bool) -> datetime | None:
+def _with_year_first(
+    year_last: list[list[datetime | None]], year_first: list[datetime | None], mark: str
+) -> list[list[datetime | None]]:
+    """The readings of dates such as 26-11-27. Taking the days for years scatters a month over decades."""
+    first, last = _days_spanned(year_first), min(map(_days_spanned, year_last))
+    if max(first, last) > max(365, FAR_LONGER * min(first, last)):
+        return [year_first] if first < last else year_last
+    return [*year_last, year_first] if mark == "-" else year_last  # With other marks the year seldom comes first.
+
+
+def _days_spanned(dates: Sequence[datetime | None]) -> int:
+    known = [date for date in dates if date]
+    return (max(known) - min(known)).days
+
+
+def _read_dates(texts: Sequence[str], order: str) -> list[datetime | None]:
+    dates = {text: _date(text.strip(), order) for text in dict.fromkeys(texts)}
+    return [dates[text] for text in texts]
+
+
+def _date(text: str, order: str) -> datetime | None:
     from dateutil import parser
 
     if text.casefold() in MISSING:
@@ -121,8 +156,8 @@ def _date(text: str, day_first: bool) -> datetime | None:
         return EXCEL_ZERO + timedelta(seconds=round(86400 * float(text.replace(",", "."))))
 
     def as_iso(match: re.Match[str]) -> str:
-        day, month = (match[1], match[3]) if day_first else (match[3], match[1])
-        return f"{match[4] if len(match[4]) == 4 else datetime.strptime(match[4], '%y').year}-{month}-{day} "
+        day, month, year = (match.group(1, 3, 4)[order.index(letter)] for letter in "dmy")
+        return f"{year if len(year) == 4 else datetime.strptime(year, '%y').year}-{month}-{day} "
 
     plain = MONTH.sub(lambda match: GERMAN_MONTHS.get(match[1].lower(), match[1]), text)
     plain = NUMERIC_DATE.sub(as_iso, plain).replace("_", " ")

@@ -96,7 +96,7 @@ class Recording:
         """Its samples at `rate`, which a recording without seconds is taken to have already.
 
         One that spans more than `longest` samples is a log, and is parted at its gaps. Any other must have none.
-        A few bad cells of a log become NaN.
+        A log's empty cells become NaN, and so do a few bad ones.
         """
         timed = self._timed(channels)
         main = max((line for line, _ in timed), key=lambda line: len(line.times))
@@ -111,7 +111,8 @@ class Recording:
             if np.isnan(column.numbers).any() and column.filled.any() and (line.is_held or _is_slow(column, times)):
                 column, times = column.take(column.filled), times[column.filled]
             is_bad = ~(np.abs(column.numbers) <= LARGEST)
-            if is_log and 0 < is_bad.mean() < MOST_BAD_SHARE:  # They cost only the cycles that they lie in.
+            is_misspelt = is_bad & column.filled
+            if is_log and 0 < is_bad.mean() < 1 and is_misspelt.mean() < MOST_BAD_SHARE:  # Only their cycles are lost.
                 values = np.where(is_bad, np.nan, column.numbers)
                 notes.append(f"The log has no usable {column.name} in row {listed(map(str, column.rows[is_bad]), 3)}")
             else:

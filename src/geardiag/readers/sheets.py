@@ -10,6 +10,8 @@ from geardiag.errors import InputError
 from geardiag.readers.column import Column
 from geardiag.readers.recording import Recording
 
+LISTED_BEFORE = "is already listed"
+
 
 @dataclass
 class Findings:
@@ -17,6 +19,7 @@ class Findings:
     left_out: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
+    bad_rows: dict[int, tuple[Path, str]] = field(default_factory=dict)  # By position in a sheet: its file, and why
 
     def refuse(self, path: Path, message: str, cycle: str | None = None) -> None:
         self.problems.append(f"{path}: cycle {cycle}, {message}" if cycle else f"{path}: {message}")
@@ -60,15 +63,20 @@ def listed_files(files: Column, cycles: Column | None, sheet: Path, findings: Fi
     """The files that a sheet lists, each once, with its rows."""
     sources: dict[Path, Source] = {}
     ids = cycles.labels() if cycles is not None else [""] * len(files)
-    for position, (row, cell, cycle) in enumerate(zip(files.rows, files.cells, ids, strict=True)):
+
+    def refuse(position: int, file: Path, cause: str) -> None:
+        findings.refuse(sheet, message := f"row {files.rows[position]}: {cause}")
+        findings.bad_rows[position] = (file, message)
+
+    for position, (cell, cycle) in enumerate(zip(files.cells, ids, strict=True)):
         name = str(cell).replace("\\", "/")
         path = Path(os.path.normpath(sheet.parent / name))
         if not name or not os.path.isfile(path):  # noqa: PTH113  Path.is_file raises for too long a name.
-            findings.refuse(sheet, f"row {row}: " + (f"there is no file {path}." if name else "file is empty."))
+            refuse(position, path if name else sheet, f"there is no file {path}." if name else "file is empty.")
             continue
         source = sources.setdefault(path, Source(path, Path(name).as_posix()))
         first = source.positions.setdefault(cycle or None, position)
         if first != position:
             what = f"cycle {cycle} of {name}" if cycle else name
-            findings.refuse(sheet, f"row {row}: {what} is already listed in row {files.rows[first]}.")
+            refuse(position, path, f"{what} {LISTED_BEFORE} in row {files.rows[first]}.")
     return list(sources.values())

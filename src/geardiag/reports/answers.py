@@ -34,16 +34,25 @@ def finding(result: Answer, manifest: Manifest) -> str:
     classes = {t: answers[t]["value"] for t in targets if t.is_class and not t.parts}
     classes = {target: value for target, value in classes.items() if value != target.healthy_class}
     blamed = [target.advice or target.name for target in faulty if target not in late]
-    blamed += [WHAT_TO_INSPECT[value] for value in classes.values() if manifest.regime and value in WHAT_TO_INSPECT]
+    blamed += [part for value in classes.values() if (part := what_to_inspect(value, manifest))]
     sentences = [f"Its {target.name} is {value}." for target, value in classes.items()]
+    if is_stalled := any(not answers[target].get("completed", True) for target in late):
+        sentences.append("The gear did not complete its travel, so do not fly it.")
     if blamed:
         sentences.append(f"Inspect {in_prose(blamed)}.")
-    if late:
+    if late and is_stalled and not blamed:
+        sentences.append(f"No part is clearly past its limit. Look for {late[0].advice}.")
+    elif late and not is_stalled:
         cause = "" if blamed else f", and no part is clearly past its limit. Look for {late[0].advice}"
         sentences.append(f"The gear is late{cause}.")
     if doubtful:
         sentences.append(f"This cycle cannot settle {in_prose([target.name for target in doubtful])}.")
     return " ".join(sentences)
+
+
+def what_to_inspect(condition: str, manifest: Manifest) -> str | None:
+    """The part behind one of a gear's classes. A user's own classes have none."""
+    return WHAT_TO_INSPECT.get(condition) if manifest.regime else None
 
 
 def with_verdict(verdict: str, result: Answer, targets: Sequence[Target]) -> list[Target]:
@@ -71,5 +80,7 @@ def interval_in_words(low: float, high: float) -> str:
 def _answer(answer: Answer) -> str:
     if "probability" in answer:
         return f"{answer['value']} ({min(answer['probability'], 0.999):.1%})"
+    if not answer.get("completed", True):
+        return f"{answer['verdict']}, not completed, limit {answer['limit']:g}"
     estimate = f"{in_unit(answer['value'], answer['unit'])} ({interval_in_words(*answer['interval'])})"
     return f"{answer['verdict']}, {estimate}, limit {answer['limit']:g}" if "verdict" in answer else estimate

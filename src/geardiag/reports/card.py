@@ -56,7 +56,7 @@ def _details(model: Overview) -> Iterator[str]:
         if scores.found_faults and scores.found_faults.count and scores.undetermined_faults and scores.missed_faults:
             line += (
                 f" Past its limit of {target.limit:g}, it finds {with_interval(scores.found_faults)}, "
-                f"leaves {scores.undetermined_faults.hits:,} undetermined and misses {scores.missed_faults.hits:,}."
+                f"leaves {scores.undetermined_faults.hits:,} with no verdict and misses {scores.missed_faults.hits:,}."
             )
         yield line
     for target in (each for each in model.classes if not each.parts):

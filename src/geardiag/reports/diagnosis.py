@@ -94,7 +94,8 @@ class DiagnosisPage:
         for target in sorted(numbers, key=lambda each: each.name not in manifest.parts):
             value, interval = (result["targets"][target.name][key] for key in ("value", "interval"))
             doubt = f", but may be anything from {interval_in_words(*interval)}" * (result["status"] == "undetermined")
-            sentences.append(f"{against_limit(target, value)}{doubt}.")
+            if result["targets"][target.name].get("completed", True):
+                sentences.append(f"{against_limit(target, value)}{doubt}.")
             excesses.append(target.to_wear(value) - target.to_wear(target.limit))
         return max(excesses), sentences
 

@@ -135,16 +135,19 @@ def verdicts_by_size(numbers: Mapping[Target, SizeScores]) -> Figure:
     return figure
 
 
-def draw_confusion(axes: Axes, classes: Sequence[str], counts: np.ndarray, title: str) -> None:
-    """A confusion matrix, with each true class's recall on the right, and each answer's precision below."""
+def draw_confusion(axes: Axes, classes: Sequence[str], counts: np.ndarray, totals: np.ndarray, title: str) -> None:
+    """A confusion matrix, with each true class's recall on the right, and each answer's precision below.
+
+    `totals` has the cycles of each true class, with those that got no answer.
+    """
     size, hits = len(classes), counts.diagonal()
-    shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
+    shares = counts / totals[:, None].clip(1)
     axes.imshow(np.pad(shares, (0, 1)), cmap="Blues", vmin=0, vmax=1)
     for (row, column), count in np.ndenumerate(counts):
         colour = "white" if shares[row, column] > 0.5 else "black" if count else "0.75"
         axes.text(column, row, str(count), ha="center", va="center", color=colour)
     for n in range(size):
-        for x, y, total in ((size, n, counts[n].sum()), (n, size, counts[:, n].sum())):
+        for x, y, total in ((size, n, totals[n]), (n, size, counts[:, n].sum())):
             axes.text(
                 x, y, f"{100 * hits[n] / total:.1f}" if total else "–", ha="center", va="center", size=8, style="italic"
             )
@@ -159,7 +162,8 @@ def confusion(name: str, scores: SetScores, only: str | None = None) -> Figure:
     side = 1.6 + 0.5 * max(3, *(len(each.recall) for each in targets.values()))
     figure, axes = grid(len(targets), 2, (side + 0.8, side - 0.4))
     for panel, (target, each) in zip(axes, targets.items(), strict=True):
-        draw_confusion(panel, list(each.recall), np.array(each.confusion), f"{name}: {target}")
+        totals = np.array([recall.count for recall in each.recall.values()])
+        draw_confusion(panel, list(each.recall), np.array(each.confusion), totals, f"{name}: {target}")
     return figure
 
 

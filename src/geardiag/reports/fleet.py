@@ -14,6 +14,7 @@ from matplotlib.ticker import MaxNLocator
 
 from geardiag.files import write_text
 from geardiag.fleet.trends import Trend
+from geardiag.fleet.units import UNJUDGED, Unit
 from geardiag.readers.batch import BadFile, SkippedFile
 from geardiag.reports import forecasts
 from geardiag.reports.answers import interval_in_words
@@ -23,27 +24,28 @@ from geardiag.reports.page import as_png, render_page
 MOST_DRAWN = 40  # Units
 MOST_SIZES = 12  # Of a unit
 ESTIMATE, LIMIT, FORECAST, BAND, REPAIR = "#1c2430", "#b3261e", "#2a6fdb", "#c9dbf7", "#2e8540"
+UNSEEN = "#6b3fa0"
 
 
-def write_fleet_page(
-    path: Path, units: Sequence[Sequence[Trend]], unjudged: Sequence[BadFile | SkippedFile], label: str
-) -> None:
+def write_fleet_page(path: Path, units: Sequence[Unit], unjudged: Sequence[BadFile | SkippedFile], label: str) -> None:
     """Write the page that lists the units in their order, and draws the first `MOST_DRAWN`."""
     values = {
         "label": label,
-        "manifest": units[0][0].manifest,
+        "manifest": units[0].manifest,
         "units": units,
         "unjudged": unjudged,
-        "counts": Counter(trends[0].status for trends in units),
-        "pictures": [as_png(_draw(trends[:MOST_SIZES])) for trends in units[:MOST_DRAWN]],
+        "counts": Counter(unit.status for unit in units),
+        "texts": {name: text.format(ahead=units[0].trends[0].warn_ahead) for name, text in forecasts.MEANINGS.items()},
+        "pictures": [as_png(_draw(unit)) for unit in units[:MOST_DRAWN]],
         "words": forecasts,
         "interval": interval_in_words,
     }
     write_text(path, render_page("fleet.html", **values))
 
 
-def _draw(trends: Sequence[Trend]) -> Figure:
-    figure, axes = grid(len(trends), 4, (2.6, 1.9) if len(trends) > 2 else (6, 2.6))
+def _draw(unit: Unit) -> Figure:
+    trends = unit.trends[:MOST_SIZES]
+    figure, axes = grid(len(trends), 4, (2.6, 1.9) if len(trends) > 2 else (8 / len(trends), 2.6))
     for panel, trend in zip(axes, trends, strict=True):
         _draw_course(panel, trend)
     marks: list[Artist] = [
@@ -54,12 +56,23 @@ def _draw(trends: Sequence[Trend]) -> Figure:
         marks += [Line2D([], [], color=FORECAST, label="forecast"), Patch(color=BAND, label="its 90% band")]
     if any(trend.repairs for trend in trends):
         marks.append(Line2D([], [], color=REPAIR, label="repair"))
+    no_sizes = {
+        (LIMIT, "stall or named fault"): [*unit.stalls, *(each for own in unit.class_faults.values() for each in own)],
+        (UNSEEN, "not judged"): [entry for entry in unit.history.entries if entry.status in UNJUDGED],
+    }
+    for (colour, label), entries in no_sizes.items():
+        if entries:
+            marks.append(Line2D([], [], color=colour, marker="x", linestyle="", label=label))
+            for panel in axes:
+                ages, along_top = [entry.age for entry in entries], panel.get_xaxis_transform()
+                panel.plot(ages, [0.96] * len(ages), "x", color=colour, markersize=4, transform=along_top)
     figure.legend(handles=marks, loc="outside upper left", ncols=len(marks))
     return figure
 
 
 def _draw_course(panel: Axes, trend: Trend) -> None:
     target, (ages, wear, _) = trend.target, trend.estimates
+    wear = trend.corrected(wear)
     shown = [*wear[~np.isnan(wear)], target.to_wear(target.best)]
     panel.plot(ages, target.from_wear(wear), ".", color=ESTIMATE, markersize=3)
     if target.limit is not None:
@@ -68,7 +81,7 @@ def _draw_course(panel: Axes, trend: Trend) -> None:
     for age in trend.repairs:
         panel.axvline(age - 0.5, color=REPAIR, linewidth=1)
     length, ahead = ages[-1] - ages[0] + 1, 0.0
-    if trend.forecast and trend.is_wearing:
+    if trend.forecast:
         cycles, (low, middle, high) = trend.forecast.band
         left = trend.cycles_to_limit or (0, 0, length / 2)
         ahead = np.clip(1.1 * left[2], 0.15 * length, max(length, min(1.3 * left[1], 3 * length)))

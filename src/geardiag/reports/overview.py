@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from geardiag.evaluation.results import ModelScores, NoveltyScores, Results
-from geardiag.evaluation.scores import Share
+from geardiag.evaluation.shares import Share
 from geardiag.inference.manifest import Manifest
 from geardiag.inference.task import Target
 from geardiag.models.candidate import Candidate, Record
@@ -134,6 +134,8 @@ class Overview:
             Outcome("undetermined", status.undetermined, "It could not tell on which side of a limit the cycle lay."),
             Outcome("unfamiliar", status.unfamiliar, "It warned that the cycle was unlike those that it knows."),
         ]
+        if status.refused.hits:
+            outcomes.append(Outcome("refused", status.refused, "The cycle was too short or too long for it."))
         return [each for each in outcomes if limited or each.name != "undetermined"]
 
     def on_recordings(self) -> Iterator[str]:
@@ -150,16 +152,23 @@ class Overview:
         """The scores that the outcomes leave out: missed faults, false alarms, and each target's."""
         scores, final = self.scores, self.scores.final
         if not self.manifest.targets:
-            yield _false_alarms(scores.status.unfamiliar, "healthy test cycles")
+            yield _false_alarms(final.accuracy.opposite, "healthy test cycles")
             yield "How many faults it finds is not known, because it was given none to test on."
-        for truth, shares in reversed(scores.by_truth.items()):
+        for truth, shares in reversed(final.by_truth.items()):
             yield _mistaken_health(truth, shares)
         for target in self.classes:
-            subject = "Its best guess at the worst part" if target.parts else f"The {target.name} that it names"
-            yield f"{subject} is right in {with_interval(final.classes[target.name].accuracy)}."
+            subject = "the worst part" if target.parts else f"the right {target.name}"
+            yield f"It names {subject} in {with_interval(final.classes[target.name].accuracy)}."
         for name, each in final.numbers.items() if not self.manifest.regime else ():
             sizes = self.sizes_tested(name)
             yield f"{name} is off by {in_unit(each.error_in_unit, each.unit)} on average, over true values of {sizes}."
+        if groups := final.accuracy.groups:
+            yield f"These cycles come from {_groups(groups)}, and the intervals allow for how few that is."
+        if scores.pooled and scores.pooled.accuracy.groups:
+            yield (
+                f"Together with its answers out of fold, from {_groups(scores.pooled.accuracy.groups)} in all, every "
+                f"answer is right in {with_interval(scores.pooled.accuracy)}."
+            )
 
     def data(self) -> Iterator[str]:
         """What it learned from, and what it was scored on."""
@@ -175,8 +184,8 @@ class Overview:
             yield f"It learned from {learned:,} recorded cycles."
             yield f"It was scored on {tested:,} test cycles, which played no part in training or choosing it."
         else:
-            yield f"It learned from {learned + tested:,} recorded cycles, all taken to be healthy."
-            yield f"Its false alarms were counted on {tested:,} of them, before it learned from those too."
+            yield f"It learned from {learned:,} recorded cycles, all taken to be healthy."
+            yield f"Its false alarms were counted on {tested:,} others."
         yield f"The test cycles were set aside {SPLITS_IN_WORDS.get(self.split, self.split)}."
 
     def misses(self) -> Iterator[str]:
@@ -205,8 +214,10 @@ class Overview:
         """The least noise that clearly costs it many answers, if any does."""
         usual = float(self.scores.final.accuracy)
         for level in sorted(self.scores.noise, key=float):
-            if (noisy := self.scores.noise[level].accuracy).interval[1] < usual - OFTEN:
-                harm = "got an answer wrong in" if self.manifest.targets else "raised a false alarm in"
+            noisy = self.scores.noise[level].accuracy
+            # The same groups are on both sides, so only the count of cycles leaves doubt.
+            if Share.of(np.arange(noisy.count) < noisy.hits).interval[1] < usual - OFTEN:
+                harm = "gave a wrong answer or none in" if self.manifest.targets else "raised a false alarm in"
                 yield f"With added sensor noise of {level}% of full scale, it {harm} {counted(noisy.opposite)} cycles."
                 return
 
@@ -242,11 +253,15 @@ class Overview:
                 yield f"With {self.term(target.name)} past {size}, it cannot judge the other parts."
             unsettled = scores[target.name].undetermined_faults
             if unsettled and float(unsettled) >= OFTEN and not self.manifest.regime:
-                yield f"It leaves {target.name} undetermined in {counted(unsettled)} cycles that are past the limit."
+                yield f"It gives no verdict on {target.name} in {counted(unsettled)} cycles that are past the limit."
             if target.open_ended and not self.manifest.regime:
                 yield f"It learned {target.name} from {target.span_in_words}, and gives no estimate beyond that."
             if target.saw_no_fault:
                 yield f"It has seen no cycle past the limit of {target.limit:g} in {target.name}."
+
+
+def _groups(count: int) -> str:
+    return "one group" if count == 1 else f"{count:,} groups"
 
 
 def _false_alarms(alarms: Share, cycles: str) -> str:
@@ -260,7 +275,7 @@ def _mistaken_health(truth: str, statuses: Mapping[str, Share]) -> str:
     """How many of the `healthy` or the `faulty` cycles were taken for the other, beside those with no answer."""
     if not statuses["ok"].count:
         return f"No {truth} cycle was among them."
-    unanswered = statuses["undetermined"].hits + statuses["unfamiliar"].hits
+    unanswered = sum(statuses[status].hits for status in ("undetermined", "unfamiliar", "refused"))
     rest = f", and gave no answer for {unanswered:,}" if unanswered else ""
     if truth == "healthy":
         return f"False alarms: it called {counted(statuses['fault'])} healthy cycles faulty{rest}."

@@ -8,35 +8,48 @@ from typing import Any
 
 from geardiag.files import whole_file
 from geardiag.fleet.outcomes import status_of
-from geardiag.readers.batch import Diagnosis, Outcome
+from geardiag.inference.task import Target
+from geardiag.readers.batch import Diagnosis, Outcome, Read
 
 Row = Mapping[str, Any]
 
 OWN_COLUMNS = ("file", "cycle", "start", "timestamp", "status", "anomaly_score", "notes")
 FORMULA = re.compile(r"(?![+-]?\d[\d.,]*([eE][+-]?\d+)?$)\s*[=+\-@]|[\t\r]")  # How a spreadsheet's formulas may start
 WIDEST_COLUMN = 50  # Characters
+WORKSHEET = "geardiag"
 
 
-def row_of(outcome: Outcome) -> dict[str, Any]:
+def row_of(outcome: Outcome, targets: Sequence[Target]) -> dict[str, Any]:
     """Where a cycle is, its sheet's own cells, and its answer. What has no answer has the reason in its notes."""
-    if not isinstance(outcome, Diagnosis):
-        place: dict[str, Any] = {
-            "file": outcome.file,
-            "cycle": outcome.cycle,
-            "start": outcome.start,
-            "timestamp": None,
-        }
-        return place | {"status": status_of(outcome), "notes": outcome.message}
-    read, answer = outcome.read, outcome.answer
-    answers = {"status": answer["status"], "anomaly_score": answer["anomaly_score"]}
+    read: Read
+    if isinstance(outcome, Diagnosis):
+        read, cells = outcome.read, _answer_cells(outcome.answer)
+    else:
+        read, cells = outcome, {"status": status_of(outcome), "notes": outcome.message}
+    taken = {*OWN_COLUMNS, *(column for target in targets for column in _columns_of_target(target))}
+    sheet = {f"sheet_{name}" if name in taken else name: cell for name, cell in read.sheet_row.items()}
+    return {"file": read.file, "cycle": read.cycle, "start": read.start, "timestamp": read.timestamp} | sheet | cells
+
+
+def _answer_cells(answer: Mapping[str, Any]) -> dict[str, Any]:
+    cells = {"status": answer["status"], "anomaly_score": answer["anomaly_score"]}
     for name, target in answer["targets"].items():
-        column = f"target_{name}" if name in OWN_COLUMNS else name
         details = dict(zip(("low", "high"), target.get("interval", ()), strict=False))
         details |= {key: target[key] for key in ("probability", "verdict") if key in target}
-        answers |= {column: target["value"]} | {f"{column}_{key}": value for key, value in details.items()}
-    sheet = {f"sheet_{k}" if k in answers or k in OWN_COLUMNS else k: value for k, value in read.sheet_row.items()}
-    place = {"file": read.file, "cycle": read.cycle, "start": read.start, "timestamp": read.timestamp}
-    return place | sheet | answers | {"notes": " ".join(answer["notes"])}
+        cells[_column_of(name)] = target["value"]
+        cells |= {f"{_column_of(name)}_{key}": value for key, value in details.items()}
+    return cells | {"notes": " ".join(answer["notes"])}
+
+
+def _column_of(name: str) -> str:
+    return f"target_{name}" if name in OWN_COLUMNS else name
+
+
+def _columns_of_target(target: Target) -> list[str]:
+    details = ["probability"] if target.is_class else ["low", "high"]
+    if target.limit is not None:
+        details.append("verdict")
+    return [_column_of(target.name), *(f"{_column_of(target.name)}_{each}" for each in details)]
 
 
 def flat(line: Mapping[str, Any]) -> dict[str, Any]:
@@ -84,7 +97,7 @@ def _write_workbook(path: Path, lines: Sequence[Sequence[Any]]) -> None:
         return cell
 
     workbook = Workbook(write_only=True)
-    sheet = workbook.create_sheet("geardiag")
+    sheet = workbook.create_sheet(WORKSHEET)
     sheet.freeze_panes = "B2"
     for number, cells in enumerate(zip(*lines[:100], strict=True), start=1):
         width = min(max(len(str(cell)) for cell in cells), WIDEST_COLUMN)

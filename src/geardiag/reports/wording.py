@@ -7,12 +7,13 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # `diagnose` uses this module, and has no time to import the scores.
-    from geardiag.evaluation.scores import Share
+    from geardiag.evaluation.shares import Share
 
 SET_NAMES = {
     "validation": "Validation",
     "out_of_fold": "Out of fold",
     "test": "Test",
+    "pooled": "Test and out of fold",
     "further": "Held-out",
     "folds": "Grouped folds",
     "leave_out": "Leave one out",

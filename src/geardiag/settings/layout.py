@@ -6,6 +6,8 @@ from pathlib import Path
 from geardiag.errors import InputError
 
 PARAMS = Path("params.yaml")
+PIPELINE = Path("dvc.yaml")
+LOCK = Path("dvc.lock")
 VERSION = Path("data/version.txt")
 CODE = Path("data/code")  # For each stage and model, the hashes of the code that it runs
 INVENTORY = Path("data/inventory.json")

@@ -178,5 +178,6 @@ class Promotion(Section):
     max_missed_faults: Share | None
     max_error: Share | None = None
     max_undetermined: Share | None = 0.5
+    max_unanswered: Share | None = 0.5  # Cycles that are unfamiliar or refused
     max_false_alarms: Share | None = 0.1  # For a model of healthy cycles alone
     recorded: RecordedFloors = RecordedFloors()

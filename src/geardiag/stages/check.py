@@ -11,7 +11,7 @@ from geardiag.errors import InputError
 from geardiag.files import digest, digest_folder, sha256, write_text
 from geardiag.imports import all_modules, code_hashes
 from geardiag.models import modules_of
-from geardiag.settings.layout import CHECKED, CODE, FIGURES, RECORDED, VERSION, project_root
+from geardiag.settings.layout import CHECKED, CODE, FIGURES, PIPELINE, RECORDED, VERSION, project_root
 from geardiag.settings.params import SEARCHED, Params
 from geardiag.stages.dvc_guard import start_guard
 from geardiag.stages.outputs import refuse_to_delete_users_files
@@ -22,6 +22,8 @@ from geardiag.tracking.tags import RECORDED as RECORDED_TAG
 def run(params: Params) -> None:
     start_guard()
     refuse_to_delete_users_files(params)
+    if params.search and PIPELINE.exists() and b"stage search" not in PIPELINE.read_bytes():
+        raise InputError(f"search: this project's {PIPELINE} has no stage for it. Set search to null.")
     code = _code_by_stage(params)
     everything = digest(code_hashes(all_modules()), code)
     if params.fit:

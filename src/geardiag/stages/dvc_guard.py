@@ -9,13 +9,12 @@ import shutil
 import subprocess
 import sys
 from contextlib import suppress
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 
 import psutil
 
-from geardiag.settings.layout import SCRATCH, checkout_root
+from geardiag.settings.layout import LOCK, SCRATCH, checkout_root
 
-LOCK = Path("dvc.lock")
 LOCK_BEFORE = SCRATCH / "dvc.lock.before"
 PATHS_IN_USE = ".dvc/tmp/rwlock"
 

@@ -35,4 +35,6 @@ def run(params: Params) -> None:
             raise InputError("\n".join([*outcome.summary.problems, f"{FIT_PAGE} shows the fit over the recordings."]))
         outcome.plant.write(FITTED)
         complete_fit(fit_run)
+    for doubt in outcome.summary.doubts:
+        say(doubt)
     say(f"The plant is in {FITTED}, and {FIT_PAGE} shows how well it fits.")

@@ -3,6 +3,7 @@
 import os
 import shutil
 
+from geardiag.cycles.overlaps import with_overlaps
 from geardiag.cycles.recorded import ingest
 from geardiag.cycles.table import write_table
 from geardiag.files import below_common_folder
@@ -16,7 +17,7 @@ def run(params: Params) -> None:
     ingested = ingest(locate_recordings(params), Progress("Reading").show)
     for note in ingested.notes:
         say(note)
-    write_table(ingested.table, CYCLES)
+    write_table(with_overlaps(ingested.table), CYCLES)
     names = below_common_folder(ingested.files)[1]
     COPIED.write_bytes(b"\n".join(os.fsencode(name.as_posix()) for name in names))
     for file, name in zip(ingested.files, names, strict=True):

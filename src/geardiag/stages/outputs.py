@@ -1,6 +1,7 @@
 """Tell a user's files from ours in the folders that DVC empties."""
 
 import os
+import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -47,15 +48,24 @@ def ignore_rules() -> Iterator[str]:
 
 
 def _users_files(params: Params) -> Iterator[Path]:
-    # A model that has left params.yaml keeps its folder of trainings.
-    names = {*params.model_names, *(folder.parent.name for folder in layout.TRAINED.glob("*/seed-*"))}
-    models = [f"{name}{seed}" for name in names for seed in ("", "-seed-*")]
+    models = [f"{name}{seed}" for name in _model_names(params) for seed in ("", "-seed-*")]
     lines = layout.COPIED.read_bytes().splitlines() if layout.COPIED.exists() else []
     copies = {layout.RECORDINGS / os.fsdecode(line) for line in lines}
     for place, folder in [(each, found) for each in OURS for found in Path().glob(each.as_posix())]:
         patterns = {name.replace("MODEL", model) for name in OURS[place] for model in models}
         for file in sorted(set(folder.rglob("*")) - copies):
-            name = file.relative_to(folder).as_posix().removesuffix(PARTIAL)
+            name = PARTIAL.sub("", file.relative_to(folder).as_posix())
             is_ours = any(fnmatchcase(name, pattern) for pattern in patterns)
             if file.is_file() and not is_ours and file.name not in MADE_BY_FILE_MANAGERS:
                 yield file
+
+
+def _model_names(params: Params) -> set[str]:
+    """Today's models, and the earlier ones whose outputs may still be here.
+
+    `dvc exp run` removes the trainings of a model that has left params.yaml, but keeps its package and its figure.
+    """
+    names = {*params.model_names, *(folder.parent.name for folder in layout.TRAINED.glob("*/seed-*"))}
+    if layout.LOCK.exists():
+        names.update(re.findall(rf"path: {layout.TRAINED.as_posix()}/(\S+)", layout.LOCK.read_text("utf-8")))
+    return names

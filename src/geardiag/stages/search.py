@@ -8,7 +8,10 @@ from geardiag.tracking.trials import TrackedSearch
 
 
 def run(params: Params) -> None:
-    best = TrackedSearch(params, Experiment.of_project(params.tracking.experiment)).work()
-    write_text(BEST_TRIAL, best.model_dump_json(indent=1))
+    if params.search:
+        best = TrackedSearch(params, Experiment.of_project(params.tracking.experiment)).work()
+        write_text(BEST_TRIAL, best.model_dump_json(indent=1))
+    else:
+        write_text(BEST_TRIAL, "null")
     STUDY.parent.mkdir(exist_ok=True)
     STUDY.touch()  # DVC wants its output, even if the study is on a server.

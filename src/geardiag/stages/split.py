@@ -19,5 +19,8 @@ def run(params: Params) -> None:
             leave_out_folds(table, params.evaluate.leave_out)
     splits.save(SPLITS)
     counts = ", ".join(f"{len(splits.positions(table, name)):,} {name}" for name in NAMES)
-    frozen = [f"They are a model's own, and take no new cycle. Delete {SPLITS} to go on."] if splits.frozen else []
-    say("\n".join([f"Split {splits.method}: {counts}.", *splits.caveats, *frozen]))
+    say("\n".join([f"Split {splits.method}: {counts}.", *splits.caveats]))
+    if splits.frozen:
+        say(f"They are a model's own, and take no new cycle. Delete {SPLITS} to go on.")
+    elif left_out := (~table.rows["hash"].isin(splits.by_hash)).sum():
+        say(f"{left_out:,} cycles are in no split, because they share samples with a validation or test cycle.")

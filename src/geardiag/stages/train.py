@@ -12,8 +12,11 @@ from geardiag.tracking.trainings import train_once
 
 
 def run(params: Params, name: str) -> None:
+    shutil.rmtree(TRAINED / name, ignore_errors=True)
+    if name == SEARCHED and not params.search:
+        (TRAINED / name).mkdir(parents=True)  # DVC wants the stage's output.
+        return
     recipe = Network.model_validate_json(BEST_TRIAL.read_bytes()) if name == SEARCHED else params.recipes[name]
     data, experiment = TrainingData.load(params, recipe.dataset), Experiment.of_project(params.tracking.experiment)
-    shutil.rmtree(TRAINED / name, ignore_errors=True)
     for seed, candidate in zip(params.train.seeds, candidates_of([name], params.train.seeds), strict=True):
         train_once(Training.plan(recipe, params.train, data, seed), candidate, experiment)

@@ -66,10 +66,7 @@ class Location:
 
     def follow_move(self) -> None:
         """Point the stored paths at this project. Or a moved one would lose its models, and a copy write elsewhere."""
-        stale = self.query(
-            "SELECT DISTINCT value FROM experiment_tags WHERE key = ? AND value != ?", ARTIFACTS_TAG, self.artifacts
-        )
-        for (old,) in stale:
+        for old in self._earlier_places():
             with closing(sqlite3.connect(self.database, timeout=BUSY_SECONDS)) as database, database:
                 for table, column in _PATH_COLUMNS:
                     database.execute(
@@ -77,6 +74,13 @@ class Location:
                         f"WHERE substr({column} || '/', 1, length(:old) + 1) = :old || '/'",
                         {"old": old, "new": self.artifacts},
                     )
+
+    def after_move(self, uri: str) -> str:
+        """A stored path as `follow_move` would leave it, for those who only read the project."""
+        for old in self._earlier_places():
+            if uri.startswith(f"{old}/"):
+                return self.artifacts + uri.removeprefix(old)
+        return uri
 
     def holds_run(self, tag: str, value: str) -> bool:
         return bool(self.query("SELECT 1 FROM tags WHERE key = ? AND value = ?", tag, value))
@@ -93,6 +97,10 @@ class Location:
                 f"Cannot read {self.database}: {error}. If it is damaged, move it away, and `dvc repro` "
                 "records the current models in a new one."
             ) from error
+
+    def _earlier_places(self) -> list[str]:
+        statement = "SELECT DISTINCT value FROM experiment_tags WHERE key = ? AND value != ?"
+        return [place for (place,) in self.query(statement, ARTIFACTS_TAG, self.artifacts)]
 
 
 def sqlite_uri(path: Path) -> str:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from urllib.request import url2pathname
 
 from geardiag.errors import InputError
+from geardiag.inference import releases
 from geardiag.inference.manifest import MANIFEST
 from geardiag.inference.model import Model
 from geardiag.settings.layout import project_root
@@ -23,7 +24,7 @@ MODEL_URI = re.compile(r"(?:models:/(?P<name>[\w-]+)[@/])?(?P<version>[\w-]+)")
 def find_model(reference: str) -> tuple[str, Model]:
     """The model that an alias, a version, a models:/ URI or an exported folder names, and its exact name."""
     if reference != CHAMPION and Path(reference, MANIFEST).is_file():
-        return str(Path(reference)), load_folder(Path(reference))
+        return str(Path(reference)), load_folder(Path(reference), Path(reference))
     if not (match := MODEL_URI.fullmatch(reference)):
         raise InputError(f"{reference} is neither a models:/ URI nor a folder from `geardiag export`.")
     location, name = _place_of(match["name"])
@@ -31,16 +32,14 @@ def find_model(reference: str) -> tuple[str, Model]:
         registry = open_registry(name)
         version = registry.resolve(match["version"])
         return f"models:/{name}/{version}", registry.load(version)
-    with location.lock():
-        location.follow_move()
     stored = (
         "SELECT version, storage_location FROM model_versions WHERE name = ? AND current_stage != 'Deleted_Internal'"
     )
     folders = {str(version): uri for version, uri in sorted(location.query(stored, name))}
     aliases = location.query("SELECT alias, version FROM registered_model_aliases WHERE name = ?", name)
     version = resolve_version(name, match["version"], list(folders), {alias: str(each) for alias, each in aliases})
-    folder = Path(url2pathname(folders[version].removeprefix("file://")), INSIDE_MODEL)
-    return f"models:/{name}/{version}", load_folder(folder)
+    folder = Path(url2pathname(location.after_move(folders[version]).removeprefix("file://")))
+    return f"models:/{name}/{version}", load_folder(folder / INSIDE_MODEL, folder)
 
 
 def open_registry(name: str | None = None) -> "Registry":
@@ -64,9 +63,9 @@ def resolve_version(name: str, reference: str, versions: Sequence[str], aliases:
     return version
 
 
-def load_folder(folder: Path) -> Model:
+def load_folder(folder: Path, mlflow_model: Path) -> Model:
     try:
-        return Model(folder)
+        return releases.load(folder, mlflow_model)
     except Exception as error:  # ONNX Runtime's errors share no narrower class.
         raise InputError(f"{folder} is not a whole geardiag model: {error}") from error
 

@@ -174,12 +174,12 @@ class Registry:
 
     def load(self, version: str) -> Model:
         with self._download(version) as downloaded:
-            return load_folder(downloaded / INSIDE_MODEL)
+            return load_folder(downloaded / INSIDE_MODEL, downloaded)
 
     def export(self, version: str, folder: Path) -> None:
         """Write the version as an MLflow model, with its own files at the top, where people look for them."""
         with self._download(version) as downloaded:
-            load_folder(downloaded / INSIDE_MODEL)
+            load_folder(downloaded / INSIDE_MODEL, downloaded)
             shutil.copytree(downloaded / INSIDE_MODEL, downloaded, dirs_exist_ok=True)
             shutil.rmtree((downloaded / INSIDE_MODEL).parent)
             description = MlflowModel.load(downloaded)

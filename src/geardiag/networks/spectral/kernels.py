@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit, prange
+from numba import prange
 
+from geardiag.compiling import compiled_once
 from geardiag.files import digest_folder
 from geardiag.networks.spectral.fft import IM, RE, Array, Complex, compiled, fft, inverse_fft
 from geardiag.networks.spectral.lanes import LANES, load, load_first, splat, store, store_first, where_positive, zeros
@@ -156,7 +157,7 @@ def _cached_kernel() -> Callable[[Job, Array], None]:
     """Numba's cache watches one file and a function's closure, so the other sources go into the closure."""
     sources = digest_folder(Path(__file__).parent, "*.py")
 
-    @njit(cache=True, nogil=True, parallel=True)
+    @compiled_once(nogil=True, parallel=True)
     def correlate(job: Job, cross_spectra: Array) -> None:
         """Filter `x` into `y`. Each thread adds the cross-spectrum of `partner` and `x` to its own sum."""
         _ = sources
