@@ -22,10 +22,10 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# After an edit to src/geardiag/template or data/plant
+# After an edit to src/geardiag/pipeline/template or data/plant
 template: .venv/installed
 	cp data/plant/*.toml src/geardiag/plant/packaged/
-	$(BIN)/python -m geardiag.template
+	$(BIN)/python -m geardiag.pipeline.template
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from geardiag.template.project import create_project
+from geardiag.pipeline.template.project import create_project
 
 from projects import Project
 

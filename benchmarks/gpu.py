@@ -27,7 +27,7 @@ if __name__ == "__main__":
     plant, regime = load_plant(Path(params.simulate.plant)), params.simulate.regime
     table = as_table(simulate_set(plant, regime, params.simulate.cycles, seed=0), plant, regime, "cycles")
     table = replace(table, signals=table.signals[:, 1:], channels=table.channels[1:])
-    data = TrainingData.from_splits(table, split_cycles(table, params.split), params.augment)
+    data = TrainingData.from_splits(table, split_cycles(table, params.split, params.sort), params.augment, params.sort)
     torch.set_num_threads(CPU_THREADS)
     print(torch.cuda.get_device_name(), "with torch", torch.__version__)
     for name in ("PyramidNet", "DDCNN"):

@@ -19,8 +19,8 @@ from typing import Any
 import psutil
 from ruamel.yaml import YAML
 
-from geardiag.template import pipeline
-from geardiag.template.project import create_project
+from geardiag.pipeline.template import pipeline
+from geardiag.pipeline.template.project import create_project
 
 SMALL = {
     "simulate.regime": "field",

@@ -14,6 +14,7 @@ from geardiag.cycles.splits import split_cycles
 from geardiag.cycles.table import CycleTable
 from geardiag.inference.task import Channel, Target
 from geardiag.settings.sections import Split
+from geardiag.settings.sorts import LABELLED
 
 ARRAYS = ("screw_wear", "pneumatic_seals", "skab", "acsf1", "itsc", "robot_arm")
 NAMES = (*ARRAYS, "zema", "actuators")
@@ -126,5 +127,5 @@ def _split_as_a_project_would(signals: np.ndarray, labels: pd.DataFrame, groups:
     unsplit = PublicSet(signals, labels, groups, test=np.zeros(len(signals), bool))
     table = unsplit.as_table()
     table = replace(table, rows=table.rows.drop(columns="split"))
-    test = split_cycles(table, DEFAULT_SPLIT).positions(table, "test")
+    test = split_cycles(table, DEFAULT_SPLIT, LABELLED).positions(table, "test")
     return replace(unsplit, test=np.isin(np.arange(len(table)), test))

@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import roc_auc_score, roc_curve
 
 from geardiag import Classifier
 from geardiag.inference.features import SegmentStatistics
@@ -31,6 +31,7 @@ from projects import Project
 from public_sets import HEALTHY_CLASS, NAMES, ZEMA_HEALTHY, HealthyTask, PublicSet, healthy_task, load, write_wide_zema
 
 PEERS = ("MiniRocket", "QUANT", "MultiRocket-Hydra")
+FALSE_ALARMS = 0.02
 PEERS_FEATURES = SegmentStatistics(6)  # For the detectors, which read no time series
 
 Count = tuple[int, int]  # Right answers, of all. With several targets each counts.
@@ -41,6 +42,7 @@ class Benchmark:
     data: Path
     scratch: Path
     names: Sequence[str]
+    peers: Sequence[str]
 
     def labelled(self) -> Iterator[str]:
         counts: dict[str, list[Count]] = {}
@@ -59,11 +61,16 @@ class Benchmark:
             for title, model in ours.items():
                 shares = [target["best_guess"] for target in scores["models"][model]["test"]["targets"].values()]
                 counts.setdefault(title, []).append(tuple(sum(s[key] for s in shares) for key in ("hits", "count")))
-            for peer in PEERS:
+            for peer in self.peers:
                 counts.setdefault(peer, []).append(self._peer(peer, name, data)[0])
-            costs.append([name, scores["best"], *cost])
+            test = scores["models"][scores["best"]]["test"]
+            is_champion = bool(project.query("SELECT * FROM registered_model_aliases WHERE alias = 'champion'"))
+            unfamiliar = f"{100 * test['status']['unfamiliar']['value']:.1f}"
+            costs.append([name, scores["best"], unfamiliar, "yes" if is_champion else "no", *cost])
         yield self._accuracy_table(counts)
-        yield markdown_table(["Set", "Registered", "dvc repro [min]", "Memory [GB]"], costs)
+        yield markdown_table(
+            ["Set", "Registered", "Unfamiliar [%]", "Champion", "dvc repro [min]", "Memory [GB]"], costs
+        )
 
     def arrays(self) -> Iterator[str]:
         results: dict[str, list[tuple[Count, float]]] = {"Classifier": [], PEERS[-1]: []}
@@ -83,6 +90,7 @@ class Benchmark:
 
     def healthy(self) -> Iterator[str]:
         aurocs: dict[str, dict[tuple[str, str], float]] = {}
+        caught: dict[str, dict[tuple[str, str], float]] = {}
         flags: dict[str, dict[str, str]] = {}
         for name in (name for name in HEALTHY_CLASS if name in self.names):
             task = healthy_task(name, self.data)
@@ -93,15 +101,14 @@ class Benchmark:
             for model, (scores, flagged) in found.items():
                 for kind in task.faulty:
                     shown = np.isin(kinds, ["healthy", kind])
-                    aurocs.setdefault(model, {})[name, kind] = roc_auc_score(
-                        kinds[shown] == kind, np.array(scores)[shown]
-                    )
+                    is_faulty, own = kinds[shown] == kind, np.array(scores)[shown]
+                    aurocs.setdefault(model, {})[name, kind] = roc_auc_score(is_faulty, own)
+                    false_alarms, found_faults, _ = roc_curve(is_faulty, own, drop_intermediate=False)
+                    caught.setdefault(model, {})[name, kind] = found_faults[false_alarms <= FALSE_ALARMS].max()
                 counts = [np.array(flagged)[members] for members in (kinds != "healthy", kinds == "healthy")]
                 flags.setdefault(model, {})[name] = "; ".join(f"{each.sum()}/{len(each)}" for each in counts)
-        table = pd.DataFrame(aurocs)
-        table.loc[("Mean of the sets", ""), :] = table.groupby(level=0).mean().mean()
-        titles = [" ".join(title).strip() for title in table.index]
-        yield markdown_table(["AUROC", *titles], [[model, *(f"{v:.3f}" for v in table[model])] for model in table])
+        yield _by_set("AUROC", aurocs, "{:.3f}")
+        yield _by_set(f"Caught at {FALSE_ALARMS:.0%} false alarms", caught, "{:.0%}")
         rows = [[model, *each.values()] for model, each in flags.items()]
         yield markdown_table(["Flagged: faulty; healthy", *flags["geardiag"]], rows)
 
@@ -162,6 +169,13 @@ class Benchmark:
         return markdown_table(["Accuracy [%] (count)", *titles, "Mean"], rows)
 
 
+def _by_set(title: str, scores: dict[str, dict[tuple[str, str], float]], pattern: str) -> str:
+    table = pd.DataFrame(scores)
+    table.loc[("Mean of the sets", ""), :] = table.groupby(level=0).mean().mean()
+    titles = [" ".join(each).strip() for each in table.index]
+    return markdown_table([title, *titles], [[model, *map(pattern.format, table[model])] for model in table])
+
+
 def _labelled_options(targets: Sequence[str]) -> list[str]:
     options = ["--recordings", "recordings/labels.csv", "--group", "group"]
     return options + [word for target in targets for word in ("--target", target)]
@@ -178,10 +192,13 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--sets", nargs="+", choices=NAMES, default=NAMES)
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="those of the part `labelled`")
     parser.add_argument("--keep", type=Path, help="where to keep projects and peers' answers, which are then reused")
     arguments = parser.parse_args()
     with TemporaryDirectory() as temporary:
-        benchmark = Benchmark(arguments.folder, (arguments.keep or Path(temporary)).resolve(), arguments.sets)
+        benchmark = Benchmark(
+            arguments.folder, (arguments.keep or Path(temporary)).resolve(), arguments.sets, arguments.peers
+        )
         for part in arguments.parts:
             for text in getattr(benchmark, part)():
                 print(text, end="\n\n", flush=True)

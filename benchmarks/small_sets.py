@@ -13,6 +13,7 @@ from geardiag.models import kind_of
 from geardiag.models.data import TrainingData
 from geardiag.reports.wording import markdown_table
 from geardiag.settings.sections import Augment, Network, Train
+from geardiag.settings.sorts import LABELLED
 
 from public_sets import ARRAYS, DEFAULT_SPLIT, load
 
@@ -28,8 +29,8 @@ SETTINGS = Train(seeds=(0,), batch_size=32, accelerator="cpu", devices=1, precis
 
 def accuracy(recipe: Network, name: str, folder: Path) -> float:
     table = load(name, folder).as_table()
-    splits = split_cycles(table, DEFAULT_SPLIT)
-    data, kind = TrainingData.from_splits(table, splits, Augment(noise=0, shift=0)), kind_of(recipe, SETTINGS)
+    splits = split_cycles(table, DEFAULT_SPLIT, LABELLED)
+    data, kind = TrainingData.from_splits(table, splits, Augment(noise=0, shift=0), LABELLED), kind_of(recipe, SETTINGS)
     test = data.frame(table.take(splits.positions(table, "test")))
     return np.mean(kind.predictor(kind.fit(data, 0), data)(test.signals).argmax(axis=1) == test.labels[:, 0])
 

@@ -6,16 +6,16 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from geardiag.diagnosis import Diagnosis, Incomplete
 from geardiag.fleet.histories import histories
-from geardiag.fleet.outcomes import Incomplete
 from geardiag.fleet.units import follow
 from geardiag.inference.task import Target
-from geardiag.readers.batch import BadFile, Diagnosis, ReadCycle
+from geardiag.readers.batch import BadFile, ReadCycle
 from geardiag.reports.forecasts import unit_as_lines
 
 LEAK = Target("leak", unit="L/min", best=0, worst=20, limit=10)
 BORE = Target("bore", unit="mm", best=3, worst=1, limit=2)  # It wears downwards.
-MODEL = SimpleNamespace(targets=(LEAK, BORE), shortfalls={}, parts=set(), regime=None)
+MODEL = SimpleNamespace(targets=(LEAK, BORE), bias_correction={}, parts=set(), is_gear=False)
 DAY = datetime(2026, 1, 1)
 
 

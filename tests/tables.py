@@ -8,6 +8,7 @@ from geardiag.cycles.table import CycleTable
 from geardiag.inference.task import Channel, Target
 from geardiag.models.data import TrainingData
 from geardiag.settings.sections import Augment, Split, Train
+from geardiag.settings.sorts import LABELLED
 
 SPLIT = Split(validation=0.1, test=0.1, seed=0)
 SETTINGS = Train(seeds=(0,), batch_size=8, accelerator="cpu", devices=1, precision="auto")
@@ -31,5 +32,5 @@ def make_table(labels, lengths=None, regime=None, **columns):
     return CycleTable.from_cycles(rows, cycles, channels, [Target("condition", classes, classes[0])], 10.0, regime)
 
 
-def training_data(table, noise=0.0, shift=0.0):
-    return TrainingData.from_splits(table, split_cycles(table, SPLIT), Augment(noise=noise, shift=shift))
+def training_data(table, noise=0.0, shift=0.0, sort=LABELLED):
+    return TrainingData.from_splits(table, split_cycles(table, SPLIT, sort), Augment(noise=noise, shift=shift), sort)

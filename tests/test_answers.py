@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest, ttest_1samp
 
-from geardiag.evaluation.calibration import calibrate
 from geardiag.evaluation.scores import score
 from geardiag.evaluation.shares import Share, mean_ratio
 from geardiag.inference.answers import decode, gravest_verdicts, softmax
 from geardiag.inference.condition import condition_probabilities
 from geardiag.inference.task import Target
 from geardiag.inference.window import Window
+from geardiag.models.calibration import calibrate
 
 from answers import judged
 
@@ -143,7 +143,7 @@ def test_groups_that_are_wholly_right_or_wrong_count_as_one_cycle_each(groups, s
 def test_the_jackknife_of_a_plain_mean_is_students_interval():
     values = np.random.default_rng(0).random(7)
     mean, margin = mean_ratio(values[:, None], np.ones((7, 1)))
-    assert (mean - margin, mean + margin) == pytest.approx(ttest_1samp(values, 0).confidence_interval())
+    assert (mean - margin, mean + margin) == pytest.approx(ttest_1samp(values, 0).confidence_interval(0.98))
 
 
 def test_180_cycles_cannot_tell_98_from_100_percent():

@@ -109,7 +109,7 @@ def test_classes_are_compared_cycle_by_cycle(ours, theirs, passes):
 def test_numbers_are_compared_in_their_unit_whatever_the_spans():
     wide, narrow = number(3, target=replace(GAP, worst=40)), number(1)
     assert wide.scores.numbers["gap"].error < narrow.scores.numbers["gap"].error
-    _, check = against_champion(wide, narrow)
+    check, _ = against_champion(wide, narrow)
     assert (check.measured, check.required, check.passed) == ("3 um", "≤ 1 um", False)
     assert not failed(against_champion(narrow, wide))
 

@@ -14,6 +14,7 @@ from geardiag.cycles.splits import NAMES, split_cycles
 from geardiag.cycles.table import CycleTable
 from geardiag.errors import InputError
 from geardiag.inference.task import Channel, Target
+from geardiag.settings.sorts import LABELLED
 
 from tables import SPLIT, make_table, training_data
 
@@ -39,11 +40,11 @@ def share_samples(table, these, those):
 @given(st.integers(10, 75), st.integers(0, 99), st.sampled_from([1e-6, 1.0]), st.booleans())
 def test_no_split_and_no_fold_shares_a_sample_with_another(step, seed, resolution, is_shuffled):
     table = windows(step, seed=seed, resolution=resolution, is_shuffled=is_shuffled)
-    splits = split_cycles(table, SPLIT)
+    splits = split_cycles(table, SPLIT, LABELLED)
     train, validation, test = (splits.positions(table, name) for name in NAMES)
     assert not any(share_samples(table, *pair) for pair in ((train, validation), (train, test), (validation, test)))
     assert (len(validation), len(test)) == (12, 12) and len(train) >= 96 - 4 * (LENGTH // step)
-    assert split_cycles(table, SPLIT, earlier=splits).by_hash == splits.by_hash
+    assert split_cycles(table, SPLIT, LABELLED, earlier=splits).by_hash == splits.by_hash
     for others, own in each_fold(table.rows, k_folds(table, 5)):
         assert others.sum() >= 60 and not share_samples(table, others, own)
 
@@ -60,7 +61,7 @@ def test_a_split_column_that_scatters_the_windows_is_refused_with_the_cause():
     table = windows(step=5)
     table.rows["split"] = np.resize(["train", "train", "validation", "test"], len(table))
     with pytest.raises(InputError, match="share samples"):
-        split_cycles(table, SPLIT)
+        split_cycles(table, SPLIT, LABELLED)
 
 
 def test_other_groups_make_another_training_even_if_the_splits_stay():

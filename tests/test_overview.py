@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from geardiag.evaluation.results import ModelScores, NoveltyScores
+from geardiag.evaluation.results import DetectorScores, ModelScores
 from geardiag.evaluation.scores import score, score_sizes
 from geardiag.inference.manifest import Manifest
 from geardiag.inference.task import Channel, Target
 from geardiag.inference.window import Window
 from geardiag.models.candidate import Record
-from geardiag.reports.overview import Overview
+from geardiag.reports.overview.recordings import HealthyOnlyOverview, LabelledOverview
 from geardiag.reports.wording import in_range, with_interval
 from geardiag.settings.sections import Baseline
 
@@ -27,11 +27,15 @@ def overview(target, outputs, labels, **kinds):
     labels = np.array(labels, np.float32)[:, None][:, : len(targets)]
     both = judged(outputs, labels, targets, {"seal": 1, "gap": 0.06}, **kinds)
     scores = ModelScores(selection_loss=0, training_cycles=90, test=score(*both), noise={}, sizes=score_sizes(*both))
-    manifest = Manifest("Trees", (Channel("force", "kN"),), {}, 50, Window(80, 80, 80, False), targets, {}, None, [])
+    manifest = Manifest(
+        "Trees", (Channel("force", "kN"),), {}, 50, Window(80, 80, 80, False), targets, {}, None, [], (), {}, {}
+    )
     record = Record(
         recipe=Baseline(architecture="Trees"), fingerprint="", parameters={}, tags={}, history=[], seconds=1
     )
-    return Overview(manifest, record, scores, NoveltyScores(false_alarms={}, unseen={}), "by group", {})
+    return (LabelledOverview if target else HealthyOnlyOverview)(
+        manifest, record, scores, DetectorScores(false_alarms={}, unseen={}), "by group", {}
+    )
 
 
 def of_gaps(estimates, truths, target=GAP):

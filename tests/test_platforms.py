@@ -21,10 +21,10 @@ from packaging.utils import canonicalize_name
 import geardiag
 from geardiag.imports import code_hashes
 from geardiag.networks import ResidualNet
+from geardiag.pipeline.stages import dvc_guard, inventory
+from geardiag.pipeline.template.project import create_project
 from geardiag.settings.params import load_params
 from geardiag.settings.recordings import Recordings
-from geardiag.stages import dvc_guard, inventory
-from geardiag.template.project import create_project
 
 from projects import Project
 from strokes import record_units

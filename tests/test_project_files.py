@@ -6,9 +6,11 @@ import pandas as pd
 import pytest
 
 from geardiag.imports import code_hashes
+from geardiag.pipeline.template import project_files, repository_files
 from geardiag.reports.wording import markdown_text
+from geardiag.settings import sorts
 from geardiag.settings.params import load_params
-from geardiag.template import repository_files
+from geardiag.settings.recordings import Recordings
 
 from paper_results import fill_page
 from projects import Project
@@ -28,14 +30,14 @@ def test_each_pipeline_has_valid_parameters(folder):
 
 @pytest.mark.parametrize("stage", ["simulate", "ingest", "split", "train", "search", "evaluate", "register", "report"])
 def test_a_stages_code_is_all_that_python_imports_for_it_and_holds_no_figure_that_it_does_not_draw(stage):
-    module = f"geardiag.stages.{stage}"
+    module = f"geardiag.pipeline.stages.{stage}"
     listing = f"import sys, {module}; [print(m.__file__) for n, m in sys.modules.items() if n.startswith('geardiag')]"
     imported = {
         Path(file).relative_to(ROOT / "src").as_posix()
         for file in Project(ROOT).run(sys.executable, "-c", listing).stdout.splitlines()
     }
     hashed = code_hashes([module])
-    assert f"geardiag/stages/{stage}.py" in imported <= set(hashed)
+    assert f"geardiag/pipeline/stages/{stage}.py" in imported <= set(hashed)
     assert {"geardiag/reports/figures.py", "geardiag/reports/pages/report.html"}.issubset(hashed) == (stage == "report")
 
 
@@ -103,3 +105,14 @@ def test_a_plant_whose_healthy_gear_stalls_is_refused_with_the_cause(new, tmp_pa
 
 def test_users_text_stays_text_in_markdown():
     assert markdown_text("<b>|[x](y)\n# pump_leak") == r"&lt;b&gt;\|\[x\](y) \# pump_leak"
+
+
+@pytest.mark.parametrize("sort", [sorts.SIMULATED, sorts.OWN_GEAR, sorts.LABELLED, sorts.HEALTHY_ONLY])
+def test_each_sort_has_a_valid_params_file_that_explains_every_setting(sort, tmp_path):
+    settings = Recordings(labels="files", targets=["condition"] if sort.has_labels else []).model_dump(mode="json")
+    if sort.fits_plant:
+        settings |= {"healthy": "files", "labelled": None, "dataset": "B", "shift": 1, "both_strokes": True}
+    (tmp_path / "params.yaml").write_text(text := project_files(sort, settings)["params.yaml"])
+    assert load_params(tmp_path / "params.yaml").sort is sort
+    lines = [line for line in text.splitlines() if re.search(r"\w: \S", line) and "architecture" not in line]
+    assert [line for line in lines if "#" not in line and "kernel_size" not in line] == []

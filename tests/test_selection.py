@@ -6,32 +6,34 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from geardiag.cycles.folds import k_folds
-from geardiag.evaluation.selection import choose_best
+from geardiag.evaluation.selection import best_model, slow_model_to_refit
 
 from tables import make_table, training_data
 
-FOLD_OF = np.arange(100) // 20
+
+def choose(choice=best_model, **models):
+    """Each model is its errors out of fold, or None, and then its errors and loss on the validation cycles."""
+    scores = {
+        name: SimpleNamespace(
+            out_of_fold=None if errors is None else SimpleNamespace(errors=errors, loss=errors),
+            validation=SimpleNamespace(errors=validation, loss=validation),
+            selection_loss=validation,
+        )
+        for name, (errors, validation) in models.items()
+    }
+    return choice(scores, {name: SimpleNamespace(extrapolates=name != "trees") for name in models})
 
 
-def entrant(errors, losses=0.5, extrapolates=True, pools=False):
-    kind = SimpleNamespace(extrapolates=extrapolates, pools=pools)
-    return SimpleNamespace(errors=errors, losses=np.broadcast_to(losses, 100), kind=kind)
+def test_the_fewest_errors_out_of_fold_win_and_a_tie_goes_to_the_trees():
+    assert choose(linear=(0.1, 0), trees=(0.1, 1), network=(None, 0)) == "trees"
+    assert choose(linear=(0.09, 1), trees=(0.1, 0)) == "linear"
+    assert choose(small=(None, 0.3), large=(None, 0.2)) == "large"
 
 
-def test_the_fewest_errors_win_and_a_tie_goes_to_the_trees():
-    trees = entrant(0.1, extrapolates=False)
-    assert choose_best({"linear": entrant(0.1), "trees": trees}, FOLD_OF) == "trees"
-    assert choose_best({"linear": entrant(0.09), "trees": trees}, FOLD_OF) == "linear"
-
-
-def test_a_mixture_yields_only_to_a_lead_that_holds_across_the_folds():
-    def choose(errors, lead):
-        return choose_best({"other": entrant(errors, 0.5 - lead), "mixture": entrant(0.1, pools=True)}, FOLD_OF)
-
-    assert choose(0.05, 0.05 + 0.01 * FOLD_OF) == "other"
-    assert choose(0.05, 0.5 * (FOLD_OF == 0)) == "mixture"
-    assert choose(0.05, 0.003) == "mixture"
-    assert choose(0.1, 0.3) == "mixture"
+def test_only_a_slow_model_that_leads_the_validation_is_fitted_on_the_folds():
+    assert choose(slow_model_to_refit, trees=(0.1, 0.2), small=(None, 0.3), large=(None, 0.1)) == "large"
+    assert choose(slow_model_to_refit, trees=(0.1, 0.2), small=(None, 0.3)) is None
+    assert choose(slow_model_to_refit, small=(None, 0.3)) == "small"
 
 
 def test_folds_keep_units_whole_when_only_two_are_left():

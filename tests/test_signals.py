@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from geardiag.cycles.table import CycleTable
-from geardiag.evaluation.signals import learn_usual
 from geardiag.inference.signals import Signal, check_signals
 from geardiag.inference.task import Channel, Target
+from geardiag.models.signal_limits import learn_signal_limits
+from geardiag.settings.sorts import LABELLED, SIMULATED
 
 from tables import training_data
 
@@ -27,7 +28,7 @@ def stroke(seed, noise=1.0):
 def checker(cycles, regime=None):
     rows = pd.DataFrame({"id": map(str, range(len(cycles))), "condition": np.resize(["a", "b"], len(cycles))})
     table = CycleTable.from_cycles(rows, cycles, CHANNELS, [Target("condition", ("a", "b"))], 100.0, regime)
-    usual = learn_usual(training_data(table))
+    usual = learn_signal_limits(training_data(table, sort=SIMULATED if regime else LABELLED))
     return lambda cycle: check_signals(cycle, usual, CHANNELS, 100.0)
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,12 +9,15 @@ from hypothesis import strategies as st
 from geardiag.cycles.folds import k_folds, leave_out_folds
 from geardiag.cycles.splits import split_cycles
 from geardiag.errors import InputError
+from geardiag.settings.sorts import LABELLED, SIMULATED
 
 from tables import SPLIT, make_table
 
 
 def splits_of(table, earlier=None, settings=SPLIT):
-    return table.rows["hash"].map(split_cycles(table, settings, earlier).by_hash)
+    return table.rows["hash"].map(
+        split_cycles(table, settings, SIMULATED if table.regime else LABELLED, earlier).by_hash
+    )
 
 
 def test_simulated_cycles_split_8_1_1_and_keep_their_split_in_a_larger_set():
@@ -55,7 +60,7 @@ def test_a_class_with_one_unit_is_split_in_order_and_the_caveat_says_so():
     table = make_table("a" * 40 + "b" * 10, group=[f"g{n // 10}" for n in range(50)])
     assert splits_of(table)[40:].tolist() == ["train"] * 8 + ["validation", "test"]
     assert (splits_of(table)[:40].groupby(table.rows["group"]).nunique() == 1).all()
-    (caveat,) = split_cycles(table, SPLIT).caveats
+    (caveat,) = split_cycles(table, SPLIT, LABELLED).caveats
     assert "condition b" in caveat
     assert "transfer to another unit" in caveat
     assert k_folds(table, 5)[40:].tolist() == [0, 0, 1, 1, 2, 2, 3, 3, 4, 4]
@@ -67,7 +72,7 @@ def test_recordings_keep_their_split_when_others_are_added(grouped):
         make_table("ab" * count, **({"group": [f"g{n // 4}" for n in range(2 * count)]} if grouped else {}))
         for count in (20, 40)
     )
-    splits = splits_of(after, split_cycles(before, SPLIT))
+    splits = splits_of(after, split_cycles(before, SPLIT, LABELLED))
     assert splits[:40].equals(splits_of(before))
     assert splits.value_counts().tolist() == [64, 8, 8]
 
@@ -85,9 +90,15 @@ def test_validation_comes_from_the_training_cycles_if_the_sheet_names_none():
 def test_a_split_column_that_cuts_a_group_is_refused():
     table = make_table("a" * 8, group=np.repeat([*"wxyz"], 2), split=["train", "test"] + [""] * 6)
     with pytest.raises(InputError, match="c0, c1"):
-        split_cycles(table, SPLIT)
+        split_cycles(table, SPLIT, LABELLED)
 
 
 def test_too_few_cycles_are_refused():
     with pytest.raises(InputError, match="at least 3"):
-        split_cycles(make_table("aabb"), SPLIT)
+        split_cycles(make_table("aabb"), SPLIT, LABELLED)
+
+
+@pytest.mark.parametrize(("count", "tested"), [(11, [9]), (20, [18, 19])])
+def test_the_latest_healthy_cycle_is_learned_unless_others_are_tested_with_it(count, tested):
+    table = replace(make_table("a" * count), targets=())
+    assert split_cycles(table, SPLIT, LABELLED).positions(table, "test").tolist() == tested

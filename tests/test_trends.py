@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from geardiag.errors import InputError
-from geardiag.evaluation.calibration import shortfalls
 from geardiag.inference.answers import NumberAnswers
+from geardiag.models.calibration import bias_correction
 from geardiag.reports.forecasts import unit_as_text
 
 from fleets import DAY, LEAK, as_listed, followed, line, unit
@@ -118,7 +118,7 @@ def test_units_come_in_order_of_urgency_and_say_what_to_do():
 
 def test_a_model_without_numbers_is_followed_by_its_anomaly_score():
     scores = 0.2 * np.exp(np.arange(61) / 80 * np.log(5) + np.random.default_rng(0).normal(0, 0.05, 61))
-    found = line(unit(scores), "anomaly_score", SimpleNamespace(targets=(), shortfalls={}, parts=set()))
+    found = line(unit(scores), "anomaly_score", SimpleNamespace(targets=(), bias_correction={}, parts=set()))
     assert (found["limit"], found["cycles_to_limit"]) == (1, pytest.approx(20, rel=0.3))
 
 
@@ -137,9 +137,9 @@ def test_a_sheet_that_leaves_the_order_in_doubt_is_refused_with_the_cause(column
         followed(unit([1, 1, 1], **columns))
 
 
-def test_the_shortfall_of_a_model_that_overlooks_faint_wear_is_learned():
+def test_the_bias_of_a_model_that_overlooks_faint_wear_is_learned():
     truth = np.random.default_rng(0).random(4000)
     estimate = np.where(truth < 0.4, truth**2 / 0.4, truth)
     answers = NumberAnswers.of(LEAK, estimate, estimate, estimate, np.zeros(4000, bool))
-    estimates, excess = shortfalls([answers], truth[:, None])["leak"]
+    estimates, excess = bias_correction([answers], truth[:, None])["leak"]
     assert np.interp([0.1, 0.7], estimates, excess) == pytest.approx([0.1, 0], abs=0.01)

@@ -1,4 +1,4 @@
-# Written by `python -m geardiag.template`. Edit the template, and not this file.
+# Written by `python -m geardiag.pipeline.template`. Edit the template, and not this file.
 stages:
   check:
     desc: Refuse bad parameters before any work starts, and hash the code that each stage imports

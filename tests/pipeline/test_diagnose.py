@@ -9,7 +9,7 @@ from geardiag.cycles.table import read_table
 from geardiag.inference.model import Model
 from geardiag.plant.parameters import packaged_plant
 from geardiag.plant.simulation import simulate_cycle
-from geardiag.reports.differences import differences, in_words
+from geardiag.reports.differences import in_words
 
 from projects import Project, post
 
@@ -130,13 +130,13 @@ def test_the_page_accounts_for_every_file_and_draws_those_that_need_attention(qu
 )
 def test_what_differs_from_healthy_is_said_with_its_phase_and_size(exported, faults, words):
     model, cycle = Model(exported), simulate_cycle(packaged_plant(), faults, "field", seed=1).signals[1:]
-    assert re.search(words, "\n".join(in_words(model, each) for each in differences(model, cycle)))
+    assert re.search(words, "\n".join(in_words(model, each) for each in model.differences(cycle)))
 
 
 def test_every_marked_stretch_lies_mostly_outside_the_healthy_band(quick, exported):
     model, further = Model(exported), read_table(quick.folder / "data/raw/further.parquet", PRESSURES)
     low, _, high = model.healthy_band
-    marks = [(cycle, each) for cycle in further.signals[:30] for each in differences(model, cycle)]
+    marks = [(cycle, each) for cycle in further.signals[:30] for each in model.differences(cycle)]
     assert len(marks) > 25
     for cycle, each in marks:
         assert ((cycle < low) | (cycle > high))[each.channel, each.start : each.stop].mean() > 0.5

@@ -30,7 +30,9 @@ def test_a_gross_pump_leak_is_named_hides_the_other_parts_and_makes_the_gear_lat
     assert [(each["unit"], each["limit"]) for each in numbers[-2:]] == [("s", 8.5), ("s", 11.8)]
     assert "nominal gear with the estimated sizes" in (project.folder / "why.html").read_text()
     text = project.run("geardiag", "diagnose", "stalled.csv", "--model", "challenger").stdout
-    assert text.startswith("stalled.csv: FAULT. Inspect the pump for a leak. The gear is late.")
+    assert text.startswith(
+        "stalled.csv: FAULT. The gear did not complete its travel, so do not fly it. Inspect the pump"
+    )
 
 
 def test_intervals_cover_and_every_cycle_is_accounted_for(project):

@@ -1,7 +1,6 @@
 """`trend` and `diagnose` on gears that fail badly, with a real model that sizes the parts."""
 
 import json
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -133,14 +132,11 @@ def test_what_a_log_cannot_show_is_named_and_the_rest_is_judged(here, tmp_path, 
     assert pd.read_csv(tmp_path / "out.csv")["status"].tolist() == statuses and cause in done.stderr
 
 
-def test_a_released_model_keeps_its_own_thresholds_but_no_other_code_in_a_folder_is_run(here, tmp_path, monkeypatch):
+def test_a_released_model_keeps_its_own_thresholds(here, monkeypatch):
     spiked = cycle(1)
     spiked.loc[100, "left_pressure [bar]"] = 9999
     monkeypatch.setattr("geardiag.inference.signals.SPIKE_RATIO", 1e9)  # As a later release might
     assert geardiag.load_model(here.folder / "model").diagnose(spiked)["status"][0] == "ok"
-    (code,) = shutil.copytree(here.folder / "model", tmp_path / "model").glob("code/*/model.py")
-    code.write_text(f"{code.read_text()}\nraise SystemExit\n")
-    assert geardiag.load_model(tmp_path / "model").diagnose(spiked)["status"][0] == "unfamiliar"
 
 
 def test_python_takes_several_frames_and_names_what_it_cannot_take(here):

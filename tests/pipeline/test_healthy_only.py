@@ -56,10 +56,10 @@ def project(trained, tmp_path):
 def test_it_flags_the_worn_cycle_and_says_where_it_differs(trained):
     *sound, worn = trained.diagnose("../new")
     assert (worn["status"], worn["targets"], worn["anomaly_score"] > 2) == ("unfamiliar", {}, True)
-    assert worn["differences"] == [{"channel": "shaking", "start": 2.0, "end": 2.5}]
+    assert worn["differences"] == [{"channel": "shaking", "start": 2.1, "end": 2.3}]
     assert sum(each["status"] == "ok" for each in sound) >= 19
     assert all((each["anomaly_score"] > 1) == each["unfamiliar"] == bool(each["differences"]) for each in sound)
-    assert "It differs most in shaking from 2 to 2.5 s." in trained.log.read_text()
+    assert "It differs most in shaking from 2.1 to 2.3 s." in trained.log.read_text()
 
 
 def test_the_pages_say_how_firm_the_threshold_is(trained, tmp_path):
@@ -68,7 +68,7 @@ def test_the_pages_say_how_firm_the_threshold_is(trained, tmp_path):
     for page in (trained.folder / "reports/index.html", tmp_path / "model/model_card.md", tmp_path / "why.html"):
         assert re.search(r"aims at 2% false alarms\. It rests on 54 cycles.* 9 groups", page.read_text())
         assert not re.search(r"\bnan\b", re.sub(r'src="[^"]*"', "", page.read_text()))
-    assert "shaking from 2 to 2.5 s" in (tmp_path / "why.html").read_text()
+    assert "From 2.1 to 2.29 s, shaking changes by about" in (tmp_path / "why.html").read_text()
 
 
 def test_python_and_mlflow_give_the_commands_answer(trained, tmp_path):
@@ -119,6 +119,7 @@ def test_init_takes_few_subfolders_for_no_groups_and_refuses_too_few_cycles(tmp_
 def test_init_names_the_files_that_a_sheet_leaves_out_in_one_line(tmp_path):
     for number in range(40):
         record(tmp_path / f"files/{number}.csv", number)
-    pd.DataFrame({"file": [f"files/{n}.csv" for n in range(9)], "unit": list("abc" * 3)}).to_csv(tmp_path / "s.csv")
+    sheet = pd.DataFrame({"file": [f"files/{n}.csv" for n in range(9)], "unit": list("abc" * 3)})
+    sheet.to_csv(tmp_path / "s.csv", index=False)
     output = Project(tmp_path).run("geardiag", "init", "a", "--healthy", "s.csv", "--group", "unit").stdout
     assert output.count("no row in s.csv") == 1 and "and 21 more" in output

@@ -16,7 +16,8 @@ def train(folder, cycles, labels, *options, settings=NO_NETWORKS):
     (folder / "files").mkdir()
     for number, cycle in enumerate(cycles):
         pd.DataFrame({"force": cycle}).to_csv(folder / f"files/{number}.csv", index=False)
-    pd.DataFrame({"file": [f"files/{n}.csv" for n in range(len(cycles))], **labels}).to_csv(folder / "labels.csv")
+    sheet = pd.DataFrame({"file": [f"files/{n}.csv" for n in range(len(cycles))], **labels})
+    sheet.to_csv(folder / "labels.csv", index=False)
     Project(folder).run("geardiag", "init", "rig", "--recordings", "labels.csv", "--trigger", "none", *options)
     (project := Project(folder / "rig")).set(settings)
     return project, project.run("dvc", "repro").stdout
@@ -33,7 +34,7 @@ def test_noise_in_overlapping_windows_is_refused(tmp_path):
 
 def test_three_lucky_test_units_make_no_champion_and_no_narrow_interval(tmp_path):
     rng, units = np.random.default_rng(0), np.arange(30).repeat(20)
-    levels = rng.permutation(np.linspace(0, 30, 30))  # Each unit has its own, whatever its class
+    levels = np.arange(30.0)  # Each unit has its own, which says nothing of its class.
     levels[27:] = levels[:3] + 0.01  # The test units happen to be like some others of their class.
     labels = {"condition": np.array(["a", "b", "c"])[units % 3], "unit": units}
     labels["split"] = np.where(units < 27, "train", "test")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from geardiag.template import pipeline
+from geardiag.pipeline.template import pipeline
 
 from projects import ONLY_TREES, Project
 

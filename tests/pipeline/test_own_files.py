@@ -3,7 +3,7 @@
 import pytest
 
 from geardiag.errors import InputError
-from geardiag.template.project import create_project
+from geardiag.pipeline.template.project import create_project
 
 pytestmark = pytest.mark.xdist_group("quick")
 

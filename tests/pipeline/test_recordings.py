@@ -7,8 +7,8 @@ import shutil
 import pandas as pd
 import pytest
 
+from geardiag.pipeline.template import pipeline
 from geardiag.settings.params import load_params
-from geardiag.template import pipeline
 
 from projects import ONLY_TREES, Project
 from strokes import CONDITIONS, record, record_units

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from geardiag.inference.releases import RELEASES, carried_code, code_hash
+from geardiag.inference.earlier.carried_code import released_code
 from geardiag.plant.parameters import load_plant
 from geardiag.plant.simulation import simulate_cycle
 
@@ -36,8 +36,11 @@ def test_a_fitted_plant_still_simulates_its_gear(tmp_path):
     assert simulate_cycle(plant, {"pump_leak": 4.5}).truth["late"]
 
 
-@pytest.mark.parametrize("archive", [*ARCHIVES, *STORED.parent.glob("*.tar.xz")], ids=lambda archive: archive.name)
-def test_the_code_that_it_carries_is_known_as_a_releases(archive, tmp_path):
-    subprocess.run(["tar", "-xf", archive, "-C", tmp_path], check=True)
-    hashes = {code_hash(carried_code(file.parent)) for file in tmp_path.rglob("MLmodel")}
-    assert [RELEASES.get(each) for each in hashes] == [archive.name[:5]]
+def test_a_model_whose_code_is_no_releases_is_refused_and_that_code_is_not_run(tmp_path):
+    unpack(STORED / "0.2.0-mixture.tar.xz", tmp_path)
+    (code,) = tmp_path.glob("model/code/*/model.py")
+    code.write_bytes(code.read_bytes().replace(b"\n", b"\r\n"))
+    assert released_code(tmp_path / "model")
+    code.write_text("open('ran', 'w')")
+    error = Project(tmp_path).run("geardiag", "diagnose", "new", "--model", "model", status=2).stderr
+    assert "not that of a release" in error and not (tmp_path / "ran").exists()

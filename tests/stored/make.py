@@ -21,7 +21,6 @@ import numpy as np
 import pandas as pd
 
 import geardiag
-from geardiag.template import pipeline
 
 HERE = Path(__file__).parent
 sys.path += [str(HERE.parent), str(HERE.parents[1] / "benchmarks")]
@@ -141,12 +140,8 @@ def mixture(scratch, kept):
         {"architecture": "ResidualNet", "epochs": 5, "width": 8, "inputs": "relative", "learning_rate": 0.004},
     ]
     only = {"networks": {}, "baselines": {"Mixture": {"architecture": "Mixture", "options": {"members": members}}}}
-    project = train(scratch, ["--recordings", "recordings/labels.csv", "--group", "unit"], None)
-    (project.folder / "dvc.yaml").write_text(pipeline(recorded=True, search=False))
-    project.set(only | {"search": None})
-    project.commit()
-    project.run("dvc", "repro")
-    return project
+    options = ["--recordings", "recordings/labels.csv", "--group", "unit"]
+    return train(scratch, options, only | {"search": None})
 
 
 def healthy_only(scratch, kept):
@@ -158,13 +153,11 @@ def healthy_only(scratch, kept):
 
 
 def train(scratch, options, settings):
-    """The project that `init` makes with these options. With settings it is trained too."""
     Project(scratch).run("geardiag", "init", "project", *options)
     project = Project(scratch / "project")
-    if settings is not None:
-        project.set(settings)
-        project.commit()
-        project.run("dvc", "repro")
+    project.set(settings)
+    project.commit()
+    project.run("dvc", "repro")
     return project
 
 

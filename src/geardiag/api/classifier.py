@@ -13,13 +13,14 @@ from sklearn.utils.validation import check_array, check_consistent_length, check
 
 from geardiag.cycles.overlaps import with_overlaps
 from geardiag.cycles.table import CycleTable
-from geardiag.evaluation.calibration import calibrate
 from geardiag.inference.answers import softmax
 from geardiag.inference.graph import Graph
 from geardiag.inference.task import Channel, Target
 from geardiag.models import kind_of
+from geardiag.models.calibration import calibrate
 from geardiag.models.data import TrainingData
 from geardiag.settings.sections import Augment, Baseline, Train
+from geardiag.settings.sorts import LABELLED
 
 Cycles = ArrayLike | Sequence[np.ndarray]
 
@@ -75,7 +76,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             rows["group"] = pd.factorize(column_or_1d(groups), use_na_sentinel=False)[0]
         targets = (Target("class", tuple(map(str, range(len(self.classes_))))),)
         table, everything = with_overlaps(_table(cycles, rows, targets)), np.arange(len(codes))
-        data = TrainingData(table, everything, everything[:0], Augment(noise=0, shift=0), targets)
+        data = TrainingData(table, everything, everything[:0], Augment(noise=0, shift=0), targets, LABELLED)
 
         seed = self.random_state
         seed = seed if isinstance(seed, int | np.integer) else check_random_state(seed).randint(2**31)
@@ -92,6 +93,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.weights_ = dict(zip(names, fitted.facts["weights"]["class"], strict=True))
         outputs = fitted.out_of_fold
         self._temperature = 1.0 if outputs is None else calibrate(outputs, data.train.labels, targets)["class"]
+        assert fitted.graph
         self._graph, self._window = Graph(fitted.graph), data.window
         return self
 

@@ -7,14 +7,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from geardiag.diagnosis import Diagnosis, Outcome, outcomes_of
 from geardiag.errors import InputError
-from geardiag.fleet.outcomes import judge
 from geardiag.inference.model import Model
-from geardiag.readers.batch import BadFile, CycleReader, Diagnosis, Outcome, Read, SkippedFile
+from geardiag.readers.batch import BadFile, CycleReader, Read, SkippedFile
 from geardiag.reports.tables import Row, columns_of, flat, row_of
 from geardiag.settings.recordings import Reading
 from geardiag.settings.section import checked
-from geardiag.tracking.lookup import CHAMPION, find_model
+from geardiag.tracking.lookup import find_model
+from geardiag.tracking.versions import CHAMPION
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -82,7 +83,7 @@ class Diagnoser:
 
         if isinstance(source, str | os.PathLike | pd.DataFrame) or not isinstance(source, Iterable):
             source = [source]
-        outcomes = list(judge(self.model, self._read(list(source))))
+        outcomes = list(outcomes_of(self.model, self._read(list(source))))
         causes = [f"{each.title}: {each.message}" for each in outcomes if not isinstance(each, Diagnosis)]
         if len(causes) == len(outcomes):
             raise InputError("\n".join(causes) or "No file was given.")
@@ -129,7 +130,7 @@ class Diagnoser:
 
     def outcomes(self, paths: Iterable[Place]) -> Iterator[Outcome]:
         """Each cycle's diagnosis as the files are read, and each file or cycle that has none with the reason."""
-        return judge(self.model, self._reader.read([Path(path) for path in paths]))
+        return outcomes_of(self.model, self._reader.read([Path(path) for path in paths]))
 
     def _read(self, sources: Sequence[object]) -> Iterator[Read]:
         """The files first, then the frames. Several frames are named by their place in the list."""

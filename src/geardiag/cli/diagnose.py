@@ -17,7 +17,7 @@ from geardiag.errors import InputError
 
 if TYPE_CHECKING:
     from geardiag.api.diagnosis import Diagnoser
-    from geardiag.readers.batch import Outcome
+    from geardiag.diagnosis import Outcome
     from geardiag.reports.diagnosis import DiagnosisPage
 
 LEADS = {"refused": "Error:", "skipped": "Skipped", "incomplete": "Not judged:"}
@@ -45,7 +45,7 @@ def diagnose(
 ) -> None:
     """Say what is wrong with each cycle. A bad file is named, and the others are still diagnosed."""
     from geardiag.api.diagnosis import load_model
-    from geardiag.fleet.outcomes import BY_URGENCY, status_of
+    from geardiag.diagnosis import BY_URGENCY, status_of
     from geardiag.reports.tables import row_of
 
     outputs = Outputs(output, report, files, force)
@@ -63,18 +63,24 @@ def diagnose(
         print(f"Wrote {report}.", file=sys.stderr)
     outputs.write_table(rows)
     if not as_json:
-        manifest, tally = diagnoser.model.manifest, ", ".join(f"{counts[s]:,} {s}" for s in BY_URGENCY if counts[s])
-        closing = [f"In all: {tally}."] * (counts.total() > 1) + [f"Model: {diagnoser.uri} ({manifest.architecture})."]
-        print(*closing, *manifest.caveats, file=sys.stderr)
+        if counts.total() > 1:
+            tally = ", ".join(f"{counts[status]:,} {status}" for status in BY_URGENCY if counts[status])
+            print(f"In all: {tally}.", end=" ", file=sys.stderr)
+        name_model(diagnoser)
     if check and set(counts) - {"ok", "refused", "skipped"}:
         raise typer.Exit(ALARM)
     raise typer.Exit(InputError.exit_status if counts["refused"] or set(counts) <= {"skipped"} else 0)
 
 
+def name_model(diagnoser: "Diagnoser") -> None:
+    """Say on standard error which model answered, with its caveats."""
+    manifest = diagnoser.model.manifest
+    print(f"Model: {diagnoser.uri} ({manifest.architecture}).", *manifest.caveats, file=sys.stderr)
+
+
 def report_unjudged(outcome: "Outcome") -> None:
     """Name on standard error what has no diagnosis, with the reason."""
-    from geardiag.fleet.outcomes import status_of
-    from geardiag.readers.batch import Diagnosis
+    from geardiag.diagnosis import Diagnosis, status_of
 
     if not isinstance(outcome, Diagnosis):
         print(f"{LEADS[status_of(outcome)]} {outcome.title}: {outcome.message}", file=sys.stderr)
@@ -84,7 +90,7 @@ def _printed(
     outcomes: Iterator["Outcome"], diagnoser: "Diagnoser", as_json: bool, details: bool
 ) -> Iterable["Outcome"]:
     """The same outcomes, each once it is printed. A lone cycle gets its details unasked."""
-    from geardiag.readers.batch import Diagnosis
+    from geardiag.diagnosis import Diagnosis
     from geardiag.reports.answers import as_text
 
     first = list(islice(outcomes, 2))
@@ -108,5 +114,5 @@ def _page(path: Path, diagnoser: "Diagnoser") -> "DiagnosisPage":
 
     page = DiagnosisPage(path, diagnoser.model, diagnoser.uri, plant=None)
     with suppress(InputError):  # A fresh clone has no fitted plant, and its page then has no replay.
-        page.plant = current_plant() if diagnoser.model.manifest.regime else None
+        page.plant = current_plant() if diagnoser.model.manifest.is_gear else None
     return page

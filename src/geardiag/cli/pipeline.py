@@ -21,14 +21,14 @@ if TYPE_CHECKING:
 def stage(name: str, arguments: Annotated[list[str] | None, typer.Argument()] = None) -> None:
     """Run one stage of dvc.yaml."""
     params = _enter_pipeline()
-    if not (name.isidentifier() and find_spec(f"geardiag.stages.{name}")):
+    if not (name.isidentifier() and find_spec(f"geardiag.pipeline.stages.{name}")):
         raise InputError(f"There is no stage {name!r}.")
 
     from filelock import FileLock
 
     # A stage outlives a DVC that is killed alone, so the next run of it waits here.
     with FileLock(LOCKS / f"{'-'.join([name, *(arguments or [])])}.lock"):
-        importlib.import_module(f"geardiag.stages.{name}").run(params, *(arguments or []))
+        importlib.import_module(f"geardiag.pipeline.stages.{name}").run(params, *(arguments or []))
 
 
 def worker() -> None:
@@ -39,8 +39,8 @@ def worker() -> None:
     if not (CYCLES.exists() and SPLITS.exists()):
         raise InputError("A worker needs the cycles and their splits. Run `dvc pull` or `dvc repro split` first.")
 
+    from geardiag.pipeline.search import TrackedSearch
     from geardiag.tracking.runs import Experiment
-    from geardiag.tracking.trials import TrackedSearch
 
     TrackedSearch(params, Experiment.of_project(params.tracking.experiment)).work()
     print("The search is finished. `dvc repro` goes on from its best trial.")

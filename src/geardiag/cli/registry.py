@@ -50,25 +50,24 @@ def promote(
     if force and not reason.strip():
         raise InputError("--force needs a --reason, which is recorded.")
 
+    from geardiag.pipeline import promotion
     from geardiag.settings.layout import pipeline_folder
     from geardiag.settings.params import current_params
-    from geardiag.tracking import promotion
 
-    floors, registry = current_params().promotion, _registry()
-    assert floors is not None
+    params, registry = current_params(), _registry()
     if (number := registry.resolve(version)) == registry.aliases().get("champion"):
         print(f"Version {number} is champion already.")
         return
     if force:
         promotion.force(registry, number, reason)
     else:
-        promotion.promote(registry, number, pipeline_folder(), floors, reason or "It passed the gate", _print_checks)
+        promotion.promote(registry, number, pipeline_folder(), params, reason or "It passed the gate", _print_checks)
     print(f"Version {number} is now champion of {registry.name}.")
 
 
 def rollback(reason: Reason = "No reason given") -> None:
     """Make the previous champion champion again."""
-    from geardiag.tracking.promotion import roll_back
+    from geardiag.pipeline.promotion import roll_back
 
     registry = _registry()
     print(f"Version {roll_back(registry, reason)} is champion of {registry.name} again.")

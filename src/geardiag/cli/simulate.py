@@ -51,6 +51,8 @@ def simulate(
         return
     if output.suffix.lower() not in TEXT_SUFFIXES:
         raise InputError(f"--output writes CSV text, so it needs a file ending in .csv, not {output}.")
+    if not output.parent.is_dir():
+        raise InputError(f"{output}: No such file or directory.")
     spare_users_file(output, _is_simulated, force)
     cycle = simulation.simulate(_magnitudes(fault), regime, seed)
     write_text(output, _as_csv(cycle))

@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -48,32 +48,38 @@ def init(
     table: TableName = None,
 ) -> None:
     """Make a project that `dvc repro` runs, on our simulated gear, on your own, or on any machine's recordings."""
-    from geardiag.cli.survey import survey_gear, survey_healthy, survey_recordings, trigger_from
-    from geardiag.settings.recordings import Number, OwnGear, Recordings
+    from geardiag.pipeline import survey
+    from geardiag.pipeline.template.project import create_gear_project, create_project, refuse_clashes
+    from geardiag.settings.recordings import OwnGear, Recordings
     from geardiag.settings.section import checked
-    from geardiag.template.project import create_gear_project, create_project, refuse_clashes
 
     refuse_clashes(folder, ["dvc.yaml", "params.yaml"])
     reading = reading_from(rename, header, unit, clock, file_rate, hold, table).carried()
-    reading["trigger"], may_be_logs = trigger_from(trigger, duration, lead), trigger is None
+    reading["trigger"], may_be_logs = survey.trigger_from(trigger, duration, lead), trigger is None
+    has_targets = bool(target or number)
     if gear:
-        if not healthy or target or number or group:
+        if not healthy or has_targets or group:
             raise InputError("--gear goes with --healthy, and without --target, --number and --group.")
         own = OwnGear(drawings=gear, healthy=healthy, labelled=recordings, **reading)
-        create_gear_project(folder, own, *survey_gear(own, may_be_logs))
+        create_gear_project(folder, own, *survey.survey_gear(own, may_be_logs))
     elif healthy:
-        if recordings or target or number:
+        if recordings or has_targets:
             raise InputError("--healthy learns from no labels. For labelled cycles, give --recordings without it.")
         settings = checked(Recordings, labels=healthy, targets=[], group=group, **reading)
-        create_project(folder, *survey_healthy(settings, may_be_logs))
+        create_project(folder, *survey.survey_healthy(settings, may_be_logs))
     elif recordings:
-        numbers = dict.fromkeys(number or [], Number())
-        targets = [*(target or []), *(name for name in numbers if name not in (target or []))] or ["condition"]
-        settings = checked(Recordings, labels=recordings, targets=targets, group=group, numbers=numbers, **reading)
-        create_project(folder, *survey_recordings(settings, may_be_logs))
-    elif target or number or group or any(reading.values()):
+        settings = checked(Recordings, labels=recordings, group=group, **_targets(target, number), **reading)
+        create_project(folder, *survey.survey_recordings(settings, may_be_logs))
+    elif has_targets or group or any(reading.values()):
         raise InputError("--target, --group, --rename and the like go with --recordings or --healthy.")
     else:
         create_project(folder)
     steps = [f"cd {shlex.quote(str(folder))}", "git add . && git commit -m 'Start the project'", "dvc repro"]
     print("\n  ".join([f"Made {folder}. Next:", *steps]))
+
+
+def _targets(targets: list[str] | None, numbers: list[str] | None) -> dict[str, Any]:
+    """The settings `targets` and `numbers`. A number is a target whether or not it is also given as one."""
+    targets, numbers = targets or [], numbers or []
+    every = targets + [name for name in dict.fromkeys(numbers) if name not in targets]
+    return {"targets": every or ["condition"], "numbers": {name: {} for name in numbers}}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from geardiag.cli.diagnose import report_unjudged
+from geardiag.cli.diagnose import name_model, report_unjudged
 from geardiag.cli.inspect import Rename
 from geardiag.cli.options import parse_pairs
 from geardiag.cli.outputs import ALARM, AsJson, Force, ModelOption, Outputs, PageFile, TableFile
@@ -34,7 +34,7 @@ def trend(
 ) -> None:
     """Follow each unit's wear, and say how many cycles each part has left. The most urgent unit comes first."""
     from geardiag.api.diagnosis import load_model
-    from geardiag.fleet.outcomes import status_of
+    from geardiag.diagnosis import status_of
     from geardiag.fleet.units import NEED_ATTENTION
     from geardiag.reports.forecasts import unit_as_lines, unit_as_text
     from geardiag.reports.tables import flat
@@ -46,7 +46,7 @@ def trend(
     outputs = Outputs(output, report, [sheet], force)
     diagnoser = load_model(model, rename=parse_pairs("--rename", rename))
     unjudged: list[BadFile | SkippedFile] = []
-    units, manifest = diagnoser.follow(sheet, on_unjudged, ahead), diagnoser.model.manifest
+    units = diagnoser.follow(sheet, on_unjudged, ahead)
     lines = [line for unit in units for line in unit_as_lines(unit, model=diagnoser.uri)]
     print(*(map(json.dumps, lines) if as_json else map(unit_as_text, units)), sep="\n")
     if report:
@@ -56,7 +56,7 @@ def trend(
         print(f"Wrote {report}.", file=sys.stderr)
     outputs.write_table([flat(line) for line in lines])
     if not as_json:
-        print(f"Model: {diagnoser.uri} ({manifest.architecture}).", *manifest.caveats, file=sys.stderr)
+        name_model(diagnoser)
     if check and any(unit.status in NEED_ATTENTION for unit in units):
         raise typer.Exit(ALARM)
     raise typer.Exit(InputError.exit_status if "refused" in map(status_of, unjudged) else 0)

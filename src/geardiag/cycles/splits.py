@@ -15,6 +15,7 @@ from geardiag.cycles.table import CycleTable
 from geardiag.errors import InputError
 from geardiag.files import write_text
 from geardiag.settings.sections import Split
+from geardiag.settings.sorts import Sort
 
 NAMES = ("train", "validation", "test")
 TRAIN, VALIDATION, TEST = range(3)
@@ -42,7 +43,9 @@ class Splits:
         return cls(**json.loads(path.read_text()))
 
 
-def split_cycles(table: CycleTable, settings: Split, earlier: Splits | None = None, group: str | None = None) -> Splits:
+def split_cycles(
+    table: CycleTable, settings: Split, sort: Sort, earlier: Splits | None = None, group: str | None = None
+) -> Splits:
     """Give each cycle a split. `group` is the name that the table's groups had in the label sheet.
 
     Cycles keep the split that they had in `earlier`, unless the settings have changed or a split would lack a class.
@@ -58,18 +61,20 @@ def split_cycles(table: CycleTable, settings: Split, earlier: Splits | None = No
     }
     if earlier and earlier.settings.items() <= made_with.items():
         with suppress(InputError):
-            return _split(table, settings, earlier.by_hash, made_with)
-    return _split(table, settings, {}, made_with)
+            return _split(table, settings, sort, earlier.by_hash, made_with)
+    return _split(table, settings, sort, {}, made_with)
 
 
-def _split(table: CycleTable, settings: Split, kept: dict[str, str], made_with: dict[str, object]) -> Splits:
+def _split(
+    table: CycleTable, settings: Split, sort: Sort, kept: dict[str, str], made_with: dict[str, object]
+) -> Splits:
     shares = np.array([1 - settings.validation - settings.test, settings.validation, settings.test])
     caveats = []
-    if table.regime:
-        method, chosen = "at random within each class", _split_simulated(table, shares, settings.seed)
+    if not sort.has_scarce_cycles:
+        method, chosen = "at random within each class", _split_at_random(table, shares, settings.seed)
     else:
         groups = group_cycles(table, fewest_groups=len(NAMES))
-        chosen = _split_recorded(table, groups, _fixed_splits(table.rows, groups, kept), shares, settings.seed)
+        chosen = _split_by_group(table, groups, _fixed_splits(table.rows, groups, kept), shares, settings.seed)
         method, caveats = groups.method, groups.caveats
         if "split" in table.rows:
             method = "as the label sheet's split column says"
@@ -78,7 +83,7 @@ def _split(table: CycleTable, settings: Split, kept: dict[str, str], made_with: 
     return Splits(by_hash, method, caveats, made_with)
 
 
-def _split_simulated(table: CycleTable, shares: np.ndarray, seed: int) -> np.ndarray:
+def _split_at_random(table: CycleTable, shares: np.ndarray, seed: int) -> np.ndarray:
     """A cycle's split depends only on its rank in its class, so a larger set keeps a smaller one's splits."""
     chosen = np.empty(len(table), int)
     for stratum, members in enumerate(class_matrix(table).T):
@@ -118,12 +123,15 @@ def _fixed_splits(rows: pd.DataFrame, groups: Groups, kept: dict[str, str]) -> n
     return fixed.fillna(OPEN).to_numpy(int, copy=True)
 
 
-def _split_recorded(table: CycleTable, groups: Groups, chosen: np.ndarray, shares: np.ndarray, seed: int) -> np.ndarray:
+def _split_by_group(table: CycleTable, groups: Groups, chosen: np.ndarray, shares: np.ndarray, seed: int) -> np.ndarray:
     classes = class_matrix(table)
     if "split" in table.rows and table.rows["split"].isin(NAMES).all():
         shares = shares * [1, 1, 0] / shares[:TEST].sum()
     _place_groups(chosen, groups, classes, shares, np.random.default_rng(seed))
     for members in groups.ordered_strata:
+        if not table.targets and round(shares[TEST] * len(members)) <= 1 and chosen[members[-1]] == OPEN:
+            # One test cycle can show no drift, and the latest may be the only one of how the machine runs now.
+            members = np.roll(members, 1)
         _place_in_order(chosen, members, shares, table.rows)
     chosen = pd.Series(chosen).groupby(groups.labels).transform("min").to_numpy(copy=True)
     for split in (TEST, VALIDATION):

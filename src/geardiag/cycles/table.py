@@ -124,14 +124,19 @@ def read_table(path: Path, channels: Sequence[str] | None = None) -> CycleTable:
         raise InputError(f"{path} has no channel {', '.join(missing)}. It has {', '.join(stored)}.")
 
     rows = file.read([name for name in file.schema_arrow.names if name not in stored]).to_pandas()
-    signals = np.empty((len(rows), len(names), rows["samples"].max() if names else 0), np.float32)
-    slots = iter(signals)
-    for group in range(file.num_row_groups if names else 0):
-        for cycle in zip(*file.read_row_group(group, names).columns, strict=True):
-            _hold_last_value(next(slots), np.stack([array.values.to_numpy() for array in cycle]))
+    signals = _read_signals(file, names, rows["samples"].max()) if names else np.empty((len(rows), 0, 0), np.float32)
     targets = tuple(Target.from_json(fields) for fields in description["targets"])
     chosen = tuple(stored[name] for name in names)
     return CycleTable(rows, signals, chosen, targets, description["rate"], description["regime"])
+
+
+def _read_signals(file: pq.ParquetFile, channels: list[str], longest: int) -> np.ndarray:
+    signals = np.empty((file.metadata.num_rows, len(channels), longest), np.float32)
+    slots = iter(signals)
+    for group in range(file.num_row_groups):
+        for cycle in zip(*file.read_row_group(group, channels).columns, strict=True):
+            _hold_last_value(next(slots), np.stack([array.values.to_numpy() for array in cycle]))
+    return signals
 
 
 def _short_hash(content: bytes | memoryview) -> str:

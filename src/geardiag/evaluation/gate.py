@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import binom, binomtest
 
+from geardiag.cycles.sets import GearRecordings
 from geardiag.errors import InputError
 from geardiag.evaluation.judged import Judged, TodaysCycles
-from geardiag.evaluation.own_gear import GearRecordings
+from geardiag.evaluation.own_gear import score_on_gear
 from geardiag.evaluation.scores import ClassScores, wholly_right
 from geardiag.evaluation.shares import Share, mean_ratio, sums_by_group
 from geardiag.inference.answers import Answers, ClassAnswers
@@ -25,8 +26,8 @@ WORST_ERROR_RATIO = 1.25  # To the champion's, for any one of several numbers
 SCORES_IN_WORDS = {
     "missed faults": "share of missed faults",
     "error": "mean error as a share of the span",
-    "undetermined": "share of cycles with no verdict",
-    "undetermined past the limit": "share of cycles with no verdict among those past the limit",
+    "undetermined": "share of undetermined or unanswered cycles",
+    "undetermined past the limit": "share of undetermined or unanswered cycles among those past the limit",
 }
 
 
@@ -134,9 +135,7 @@ def against_recordings(challenger: Model, pipeline: Path, floors: RecordedFloors
     except InputError as error:
         yield _unmet("reads this gear's recordings", error, "It cannot read this gear's recordings")
         return
-    if gear is None:
-        return
-    scores = gear.score(challenger, challenger.learned_from)
+    scores = score_on_gear(challenger, gear)
     yield from _few_alarms(scores.false_alarms, floors.max_false_alarms)
     if scores.accuracy and scores.accuracy.count:
         yield from _at_least("accuracy on labelled recordings", scores.accuracy, floors.min_accuracy)
@@ -154,9 +153,9 @@ def against_champion(challenger: Judged, champion: Judged) -> Iterator[Check]:
         measured = f"wins {wins}, loses {losses} (McNemar p = {chance:.2g})"
         worse = f"It does worse against the champion: it alone is right in {wins} cycles, and alone wrong in {losses}."
         yield Check("cycles against the champion", measured, "wins ≥ losses", wins >= losses, worse)
-    else:
-        yield _as_many_answers(challenger, champion)
     yield from _errors_against_champion(challenger, champion)
+    if not classes:
+        yield _as_many_answers(challenger, champion)
 
 
 def _enough_cycles(today: TodaysCycles, learned: set[str], fewest: int, has_targets: bool) -> Iterator[Check]:

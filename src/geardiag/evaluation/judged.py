@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_float_dtype
 
 from geardiag.cycles.groups import independent_groups
 from geardiag.cycles.overlaps import apart_from
@@ -90,10 +91,10 @@ class TodaysCycles:
 
 
 def _check_targets(targets: Sequence[Target], table: CycleTable) -> None:
-    """Raise unless the table holds the truth for each target. A simulated one has it even for what is not asked."""
+    """Raise unless the table holds the truth for each target. It may hold sizes that are not asked today."""
     today = {target.name: (target.is_class, target.unit) for target in table.targets}
     for target in targets:
-        if target.name not in table.rows or (target.name not in today and not table.regime):
+        if target.name not in today and not is_float_dtype(table.rows.get(target.name)):
             raise InputError(f"{target.name} is no longer a target")
         if today.get(target.name, (target.is_class, target.unit)) != (target.is_class, target.unit):
             raise InputError(f"the kind or unit of {target.name} has changed")

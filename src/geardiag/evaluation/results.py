@@ -7,12 +7,12 @@ from typing import Any, Self
 
 from pydantic import Field, computed_field
 
-from geardiag.evaluation.departures import Firmness
 from geardiag.evaluation.scores import SetScores, SizeScores, StatusScores
 from geardiag.evaluation.shares import Scores, Share
 from geardiag.files import write_text
 from geardiag.inference.task import Target
 from geardiag.models.candidate import Candidate, candidates_of
+from geardiag.models.detector import FalseAlarmBound
 from geardiag.settings.params import Params
 
 SETS = ("validation", "out_of_fold", "test", "pooled", "further", "folds", "leave_out")
@@ -29,10 +29,10 @@ class UnseenAnswers(Scores):
     blamed: Share  # Familiar cycles in which a sound part is called faulty, of all the cycles
 
 
-class NoveltyScores(Scores):
+class DetectorScores(Scores):
     false_alarms: dict[str, Share]  # By how the familiar cycles were disturbed
     unseen: dict[str, UnseenScores]  # By kind of fault
-    firmness: Firmness | None = None  # For recordings
+    bound: FalseAlarmBound | None = None  # Where cycles are scarce
 
 
 class GearScores(Scores):
@@ -90,7 +90,7 @@ class ModelScores(Scores):
         figures |= {f"noise/at_{level:0>2}": float(noisy.accuracy) for level, noisy in self.noise.items()}
         return {name: _rounded(value) for name, value in figures.items()}
 
-    def details(self, novelty: NoveltyScores) -> dict[str, float]:
+    def details(self, novelty: DetectorScores) -> dict[str, float]:
         """All the figures that are not in the headline."""
         nested = {name: _by_target(each) for name, each in self.sets.items()}
         others = {
@@ -106,7 +106,7 @@ class Results(Scores):
     best: str
     models: dict[str, ModelScores]
     same_as: dict[str, str] = Field(default={})  # Names whose training is that of another, which stands for them
-    novelty: dict[str, NoveltyScores]  # By dataset
+    novelty: dict[str, DetectorScores]  # By dataset
     targets: list[Target]
     split: str
     caveats: list[str]

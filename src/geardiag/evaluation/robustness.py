@@ -17,10 +17,10 @@ NOISE_SEED = 0
 MOST_FAMILIAR_NOISE = 0.1
 
 
-def noisy_copy(quiet: CycleTable, full_scale: np.ndarray, level: float) -> CycleTable:
+def noisy_copy(clean: CycleTable, full_scale: np.ndarray, level: float) -> CycleTable:
     """The cycles with noise of that share of each channel's full scale. Every model of every run gets the same."""
     rng = np.random.default_rng(NOISE_SEED)
-    return replace(quiet, signals=add_noise(quiet.signals, full_scale[: len(quiet.channels)], level, rng))
+    return replace(clean, signals=add_noise(clean.signals, full_scale[: len(clean.channels)], level, rng))
 
 
 def shifted_copy(table: CycleTable, samples: int) -> CycleTable:

@@ -56,9 +56,9 @@ def sums_by_group(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 
 def mean_ratio(numerators: np.ndarray, denominators: np.ndarray) -> tuple[float, float]:
-    """The mean over the columns of their sums' ratios, and half the width of its 95% interval.
+    """The mean over the columns of their sums' ratios, and by how much luck would exceed it once in a hundred tries.
 
-    Both arrays are (groups, columns). The interval is the jackknife's, which leaves out each group in turn.
+    Both arrays are (groups, columns). That margin is the jackknife's, which leaves out each group in turn.
     """
 
     def mean(above: np.ndarray, below: np.ndarray) -> np.ndarray:
@@ -67,7 +67,7 @@ def mean_ratio(numerators: np.ndarray, denominators: np.ndarray) -> tuple[float,
     groups, above, below = len(numerators), numerators.sum(axis=0), denominators.sum(axis=0)
     without_each = mean(above - numerators, below - denominators)
     standard_error = np.sqrt((groups - 1) * without_each.var())
-    return float(mean(above[None], below[None])[0]), float(t.ppf(0.975, groups - 1) * standard_error)
+    return float(mean(above[None], below[None])[0]), float(t.ppf(0.99, groups - 1) * standard_error)
 
 
 def _resampled_interval(hits: np.ndarray, sizes: np.ndarray) -> tuple[float, float]:

@@ -116,7 +116,7 @@ def _wrong_drawings(fit: Fit, drawings: Drawings) -> Iterator[str]:
         sizes = {bore: gear[bore] / scale, throttle: gear[throttle] * scale}
         options = ", or ".join(f"{name} near {size:.3g} mm and not {gear[name]:.4g}" for name, size in sizes.items())
         yield f"The oil's flow contradicts the drawings. The recordings suggest {options}. {CORRECT_IT}"
-    load = dict(zip(fit.problem.beliefs.of_gear, fit.point.gear, strict=True)).get("cylinder.external_load", 0)
+    load = dict(zip(fit.problem.priors.of_gear, fit.point.gear, strict=True)).get("cylinder.external_load", 0)
     if abs(load) > UNLIKELY and {bore, "cylinder.rod_diameter"} <= drawings.given.keys():
         yield (
             f"The two sides' pressures balance only with a steady load of {gear['cylinder.external_load']:.3g} kN, so "
@@ -135,7 +135,7 @@ def _flow_ratio(fit: Fit, side: str) -> float:
     gear, throttle = fit.gear, f"throttle.{side}_diameter"
     fitted = with_hose(float(np.median([values[throttle] for values in fit.values])), gear[f"hose.{side}_diameter"])
     inlet = in_series(edge_area(gear_record(gear), 1.0), disc(gear["restrictor.check_diameter"] / 1e3))
-    coefficient = gear["orifice.flow_coefficient"] / fit.problem.beliefs.values["orifice.flow_coefficient"]
+    coefficient = gear["orifice.flow_coefficient"] / fit.problem.priors.values["orifice.flow_coefficient"]
     return coefficient * in_series(inlet, disc(fitted / 1e3)) / disc(gear[throttle] / 1e3)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from geardiag.fitting.drawings import Drawings
 from geardiag.fitting.least_squares import Cycle, Point, Problem, in_parallel
-from geardiag.fitting.priors import beliefs_about
+from geardiag.fitting.priors import priors_for
 from geardiag.fitting.recordings import SYSTEM, Recording, Sensors
 from geardiag.fitting.strokes import Travel, drains_in_neutral, find_travels, guess_commands
 from geardiag.plant.circuit import RELEASE_END, RELEASE_START
@@ -67,7 +67,7 @@ class Fit:
         The two are interchangeable, and steps make slow headway along so narrow a valley.
         """
         gear, cycles = self.point.gear.copy(), self.point.cycles.copy()
-        shared, own = self.problem.beliefs.of_gear, self.problem.own_priors
+        shared, own = self.problem.priors.of_gear, self.problem.own_priors
         for hose, throttle in ((f"hose.{side}_diameter", f"throttle.{side}_diameter") for side in ("right", "left")):
             if hose in shared:
                 losses = np.array([values[throttle] for values in self.values]) ** -4
@@ -144,7 +144,7 @@ class Start:
     def layouts(self) -> list[Trial]:
         """Each layout of the circuit, likeliest first: the first cycles before any fit, and the best delay."""
         sensors = self.sensors
-        beliefs, given = beliefs_about(self.drawings, sensors, self.travels), self.drawings.given
+        priors, given = priors_for(self.drawings, sensors, self.travels), self.drawings.given
         seconds = float(np.median([travel.seconds for each in self.travels.values() for travel in each]))
         found = []
         for sequence in SEQUENCES:
@@ -153,11 +153,11 @@ class Start:
                 before = 0.0 if sequence["unlock.bypass"] else delay  # With a bypass the pressure rises at once.
                 cycles = self.cycles(list(self.travels)[:FIRST_CYCLES], before)
                 layout = sequence | {
-                    "unlock.port_diameter": _unlock_port(beliefs.values, sensors, delay),
+                    "unlock.port_diameter": _unlock_port(priors.values, sensors, delay),
                     "valve.neutral_opening": OPEN_CENTRE * all(drains_in_neutral(*cycle) for cycle in cycles),
                 }
-                values = {**beliefs.values, **{name: given.get(name, value) for name, value in layout.items()}}
-                problem = Problem(replace(beliefs, values=values), cycles, sensors, seconds, blur=min(COARSE))
+                values = {**priors.values, **{name: given.get(name, value) for name, value in layout.items()}}
+                problem = Problem(replace(priors, values=values), cycles, sensors, seconds, blur=min(COARSE))
                 fits.append(Trial(Fit(problem, problem.start), before))
             found.append(min(fits, key=Trial.mean_error))
         return sorted(found, key=Trial.mean_error)

@@ -14,7 +14,7 @@ import numpy as np
 
 from geardiag.errors import SimulationError
 from geardiag.fitting.misfit import Misfit
-from geardiag.fitting.priors import Beliefs, Prior
+from geardiag.fitting.priors import Prior, Priors
 from geardiag.fitting.recordings import Recording, Sensors
 from geardiag.plant.quantities import DIAGNOSED_FAULTS, NEVER, RODS_AND_PISTONS, never_happens
 from geardiag.plant.selector import COMMAND_TIMES
@@ -47,7 +47,7 @@ class Cycle(NamedTuple):
 
 @dataclass(frozen=True)
 class Problem:
-    beliefs: Beliefs
+    priors: Priors
     cycles: Sequence[Cycle]
     sensors: Sensors
     stroke_seconds: float
@@ -59,7 +59,7 @@ class Problem:
         """Those of each cycle. A command channel leaves its times uncertain by a sample."""
         recording = self.cycles[0].recording
         spread = TIME_SPREAD * self.stroke_seconds if recording.command is None else 1 / recording.rate
-        return {**self.beliefs.of_cycle, **dict.fromkeys(COMMAND_TIMES, Prior(spread, additive=True))}
+        return {**self.priors.of_cycle, **dict.fromkeys(COMMAND_TIMES, Prior(spread, additive=True))}
 
     @cached_property
     def misfits(self) -> list[Misfit]:
@@ -67,10 +67,10 @@ class Problem:
 
     @property
     def start(self) -> Point:
-        return Point(np.zeros(len(self.beliefs.of_gear)), np.zeros((len(self.cycles), len(self.own_priors))))
+        return Point(np.zeros(len(self.priors.of_gear)), np.zeros((len(self.cycles), len(self.own_priors))))
 
     def gear_values(self, scores: np.ndarray) -> dict[str, float]:
-        values = _moved(self.beliefs.values, self.beliefs.of_gear, scores)
+        values = _moved(self.priors.values, self.priors.of_gear, scores)
         return values | {rod: min(values[rod], THICKEST_ROD * values[piston]) for rod, piston in RODS_AND_PISTONS}
 
     def values(self, point: Point, n: int) -> dict[str, float]:
@@ -82,8 +82,8 @@ class Problem:
 
     def holding_gear(self, scores: np.ndarray, cycles: Sequence[Cycle]) -> Self:
         """The problem of fitting these cycles to a gear that is settled."""
-        beliefs = replace(self.beliefs, values=self.gear_values(scores), of_gear={})
-        return replace(self, beliefs=beliefs, cycles=cycles, _nudges=dict(self._nudges))  # Each thread has its own.
+        priors = replace(self.priors, values=self.gear_values(scores), of_gear={})
+        return replace(self, priors=priors, cycles=cycles, _nudges=dict(self._nudges))  # Each thread has its own.
 
     def bin_costs(self, point: Point, n: int) -> np.ndarray:
         return _loss((self._residuals(self.values(point, n), n)[0] ** 2).sum(axis=0), self._worst_bin)
@@ -118,7 +118,7 @@ class Problem:
 
     def scan(self, point: Point, names: Collection[str]) -> Point:
         """Try each of these parameters over its whole prior, to leave a hollow that steps cannot."""
-        for index in (index for index, name in enumerate(self.beliefs.of_gear) if name in names):
+        for index in (index for index, name in enumerate(self.priors.of_gear) if name in names):
             is_scanned = np.arange(len(point.gear)) == index
             trials = [Point(np.where(is_scanned, z, point.gear), point.cycles) for z in SCANNED_SCORES]
             point = min([point, *trials], key=self.cost)
@@ -152,7 +152,7 @@ class Problem:
 
         The plant's errors recur in every cycle, so the gear's priors must too, or many cycles would overrule them.
         """
-        gear = [(len(self.cycles), np.inf)] * len(self.beliefs.of_gear)
+        gear = [(len(self.cycles), np.inf)] * len(self.priors.of_gear)
         own = [(1, WORST_PART if name in DIAGNOSED_FAULTS.values() else np.inf) for name in self.own_priors]
         counts, worst = np.array(gear + own * len(self.cycles)).T
         return counts, worst
@@ -160,13 +160,13 @@ class Problem:
     @cached_property
     def _unknowns(self) -> list[tuple[bool, str]]:
         """Whether each is the gear's, and its name."""
-        return [*((True, name) for name in self.beliefs.of_gear), *((False, name) for name in self.own_priors)]
+        return [*((True, name) for name in self.priors.of_gear), *((False, name) for name in self.own_priors)]
 
     def _jacobian(self, point: Point, n: int) -> tuple[np.ndarray, np.ndarray]:
         """A cycle's residuals, and their slopes as (unknowns, residuals)."""
         values = self.values(point, n)
         residuals, true = self._residuals(values, n)
-        priors = {True: self.beliefs.of_gear, False: self.own_priors}
+        priors = {True: self.priors.of_gear, False: self.own_priors}
         by_value: dict[str, np.ndarray] = {}  # A parameter that both the gear and the cycle move is simulated once.
         rows = np.zeros((len(self._unknowns), residuals.size))
         for row, (is_shared, name) in zip(rows, self._unknowns, strict=True):

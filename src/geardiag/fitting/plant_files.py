@@ -71,7 +71,7 @@ class FittedPlant:
     @cached_property
     def remaining(self) -> dict[str, float]:
         """For each parameter that the fit could move, the share of its prior's spread that is left."""
-        return self.posterior.remaining if self.posterior else dict.fromkeys(self.fit.problem.beliefs.of_gear, 1.0)
+        return self.posterior.remaining if self.posterior else dict.fromkeys(self.fit.problem.priors.of_gear, 1.0)
 
     @cached_property
     def faults(self) -> dict[str, Fault]:
@@ -125,7 +125,7 @@ class FittedPlant:
     def _variation(self) -> dict[str, Any]:
         """What both regimes share: the scatter of the packaged `field`, and more where the recordings have it."""
         gear, cycles, packaged = self.gear, self.fit.values, packaged_plant()
-        field, priors = packaged.regime("field"), self.fit.problem.beliefs.of_cycle
+        field, priors = packaged.regime("field"), self.fit.problem.priors.of_cycle
         apart = (*DIAGNOSED_FAULTS.values(), "oil.viscosity", "zero.", "gain.")
         scatter: dict[str, Any] = {}
         for name, prior in ((name, prior) for name, prior in priors.items() if not name.startswith(apart)):

@@ -137,7 +137,7 @@ class Prior:
 
 
 @dataclass(frozen=True)
-class Beliefs:
+class Priors:
     """Where the fit starts, and how far each parameter may move for the gear and for each of its cycles."""
 
     values: Mapping[str, float]
@@ -145,7 +145,7 @@ class Beliefs:
     of_cycle: Mapping[str, Prior]
 
 
-def beliefs_about(drawings: Drawings, sensors: Sensors, travels: Mapping[Recording, Sequence[Travel]]) -> Beliefs:
+def priors_for(drawings: Drawings, sensors: Sensors, travels: Mapping[Recording, Sequence[Travel]]) -> Priors:
     given = {name: value for name, value in drawings.given.items() if not name.startswith(FROM_RECORDINGS)}
     known = {name: v for name, v in drawings.guessed.items() if not name.startswith(FROM_RECORDINGS)} | given
     values = _scaled_gear(known, sensors, travels)
@@ -162,7 +162,7 @@ def beliefs_about(drawings: Drawings, sensors: Sensors, travels: Mapping[Recordi
         for section, spread in (("zero", SENSOR_ZERO * sensors.span[channel]), ("gain", SENSOR_GAIN)):
             of_gear[f"{section}.{CHANNELS[channel]}"] = Prior(spread, additive=True)
             of_cycle[f"{section}.{CHANNELS[channel]}"] = Prior(spread, additive=True)
-    return Beliefs(values, {name: prior for name, prior in of_gear.items() if name not in given}, of_cycle)
+    return Priors(values, {name: prior for name, prior in of_gear.items() if name not in given}, of_cycle)
 
 
 def _scaled_gear(

@@ -39,7 +39,7 @@ class Posterior:
     @property
     def remaining(self) -> dict[str, float]:
         """By parameter, the share of its prior's spread that the recordings leave."""
-        return dict(zip(self.fit.problem.beliefs.of_gear, np.sqrt(self._covariance.diagonal()).tolist(), strict=True))
+        return dict(zip(self.fit.problem.priors.of_gear, np.sqrt(self._covariance.diagonal()).tolist(), strict=True))
 
     def likely_gears(self, rng: np.random.Generator) -> list[dict[str, float]]:
         """Draws, each pulled in until it truly explains the recordings, as the cost is far from quadratic."""
@@ -66,7 +66,7 @@ def noise_share(fit: Fit) -> float:
 def mismatch_of(fit: Fit, gears: Sequence[dict[str, float]]) -> Mismatch:
     """All that simulated cycles need, to take after the fit's recordings. With no `gears`, they get no error."""
     sensors, gear, rate = fit.problem.sensors, fit.gear, fit.values[0]["cycle.rate"]
-    names = [name for name in fit.problem.beliefs.of_gear if name not in DIAGNOSED_FAULTS.values()]
+    names = [name for name in fit.problem.priors.of_gear if name not in DIAGNOSED_FAULTS.values()]
     offsets = np.array([[each[name] - gear[name] for name in names] for each in gears or [gear] * 2])
     # Healthy cycles that start charged do not say how long the pump had run, though with a leak it shows.
     is_open = not (gear["supply.run_up"] or fit.values[0][LEAD])

@@ -19,13 +19,13 @@ MOST_CHECKED = 50  # Held-out cycles that are each fitted, to see that they are 
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FitResult:
     fit: Fit
     summary: FitSummary
     plant: FittedPlant | None  # None if the summary has problems
 
 
-def fit_plant(drawings: Drawings, table: CycleTable, refine: bool, on_step: OnStep) -> Outcome:
+def fit_plant(drawings: Drawings, table: CycleTable, refine: bool, on_step: OnStep) -> FitResult:
     """Fit the cycles that are not held out, and check them all. Without `refine` the first guess stands, unchecked."""
     recordings, held_out = recordings_of(table), table.rows[HELD_OUT].to_numpy()
     check_recordings(everything := Start.of(drawings, recordings))
@@ -42,6 +42,6 @@ def fit_plant(drawings: Drawings, table: CycleTable, refine: bool, on_step: OnSt
             with_others = fit.adding(everything.cycles(others, start.coarse.delay))
             summary.doubts = check_cycles(with_others, plant.faults, {each.name for each in others})
             on_step("checking each cycle", fit)
-        return Outcome(fit, summary, plant)
+        return FitResult(fit, summary, plant)
     except InputError as error:
-        return Outcome(fit, FitSummary.of(fit, held_out.sum(), problems=str(error).splitlines()), None)
+        return FitResult(fit, FitSummary.of(fit, held_out.sum(), problems=str(error).splitlines()), None)

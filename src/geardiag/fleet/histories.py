@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from geardiag.diagnosis import Outcome
 from geardiag.errors import InputError
 from geardiag.fleet.repairs import Repair, read_repairs, repairable
 from geardiag.fleet.rows import Row, in_order, rows_by_unit
 from geardiag.inference.task import Target
-from geardiag.readers.batch import Outcome
 from geardiag.readers.names import listed
 from geardiag.readers.sheets import LISTED_BEFORE
 

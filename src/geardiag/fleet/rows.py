@@ -7,9 +7,8 @@ from datetime import datetime
 from itertools import pairwise
 from typing import Any
 
+from geardiag.diagnosis import Diagnosis, Outcome, status_of
 from geardiag.errors import InputError
-from geardiag.fleet.outcomes import status_of
-from geardiag.readers.batch import Diagnosis, Outcome
 from geardiag.readers.clock import are_dates, parse_dates
 from geardiag.readers.column import is_number
 from geardiag.readers.names import key, label_key, listed, natural_order
@@ -74,13 +73,7 @@ def in_order(rows: Sequence[Row]) -> tuple[list[Row], list[str]]:
         else:
             lacking, unit = "cycle_count" if is_counted else "date", row.cells["unit"]
             raise InputError(f"{row.file} has no {lacking}, so its place in the history of {unit} is not known.")
-    if all(row.date for row in placed):
-        # Among the cycles of a day, one whose file told no time may be the latest.
-        ordered = sorted(_by_name(placed), key=lambda row: (row.date, row.count or 0, row.timestamp or datetime.max))
-    elif placed == _by_name(placed) and 0 < _falls(placed) <= FEW_FALLS * len(placed):
-        ordered = placed  # The rows and the names agree on an order, in which the count starts again.
-    else:
-        ordered = sorted(_by_name(placed), key=lambda row: row.count or 0)
+    ordered = _sorted(placed)
     # What has no place stays between its neighbours if they are in order. Or else it may be the latest.
     return (list(rows) if ordered == placed else [*ordered, *unplaced]), []
 
@@ -106,18 +99,33 @@ def _date_column(rows: Sequence[Row]) -> str:
     """`date`, or else the one other column whose dates change over a unit's life, unless the files tell theirs."""
     if any(row.cells.get("date") for row in rows) or all(row.timestamp for row in rows if row.answer):
         return "date"
-    units, found = len({row.cells["unit"] for row in rows}), []
-    for name in (name for name in rows[0].cells if name not in KNOWN_COLUMNS):
-        texts = [row.cells.get(name, "") for row in rows]
-        filled = [text for text in texts if text]
-        changes = len({(row.cells["unit"], text) for row, text in zip(rows, texts, strict=True) if text}) > units
-        # A spreadsheet's day numbers look like any others.
-        may_be_dates = any(word in name for word in DATE_WORDS) or not any(map(is_number, filled))
-        if 2 * len(filled) > len(texts) and changes and may_be_dates and are_dates(filled):
-            found.append(name)
+    found = [name for name in rows[0].cells if name not in KNOWN_COLUMNS and _holds_dates_of_cycles(name, rows)]
     if len(found) > 1:
         raise InputError(f"The sheet has dates in {listed(found)}. Say which to use, as in --rename {found[0]}=date.")
     return found[0] if found else "date"
+
+
+def _holds_dates_of_cycles(column: str, rows: Sequence[Row]) -> bool:
+    filled = [(row.cells["unit"], row.cells[column]) for row in rows if row.cells.get(column)]
+    texts = [text for _, text in filled]
+    changes_within_a_unit = len(set(filled)) > len({unit for unit, _ in filled})
+    if 2 * len(filled) <= len(rows) or not changes_within_a_unit:
+        return False
+    is_named_as_dates = any(word in column for word in DATE_WORDS)
+    if any(map(is_number, texts)) and not is_named_as_dates:  # A spreadsheet's day numbers look like any others.
+        return False
+    return are_dates(texts)
+
+
+def _sorted(rows: list[Row]) -> list[Row]:
+    """Rows that each have a date or a count."""
+    by_name = _by_name(rows)
+    if all(row.date for row in rows):
+        # Among the cycles of a day, one whose file told no time may be the latest.
+        return sorted(by_name, key=lambda row: (row.date, row.count or 0, row.timestamp or datetime.max))
+    if rows == by_name and 0 < _falls(rows) <= FEW_FALLS * len(rows):
+        return rows  # The rows and the names agree on an order, in which the count starts again.
+    return sorted(by_name, key=lambda row: row.count or 0)
 
 
 def _by_name(rows: Sequence[Row]) -> list[Row]:

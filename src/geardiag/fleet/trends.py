@@ -84,15 +84,15 @@ class Trend:
         if not self.is_wearing:
             return None
         series = self._series
-        if self.manifest.shortfalls.get(self.target.name):
+        if self.manifest.bias_correction.get(self.target.name):
             wear = self.corrected(series.wear)
             series = replace(series, wear=wear, scatter=scatter_of(wear, series.stated))
         return Forecast(series, self.history.entries[-1].age, self._bias)
 
     def corrected(self, wear: np.ndarray) -> np.ndarray:
         """Estimates of a wearing part, with what the model overlooks added back."""
-        shortfalls = self.manifest.shortfalls.get(self.target.name)
-        return wear + np.interp(wear, shortfalls[0], shortfalls[1]) if shortfalls and self.is_wearing else wear
+        bias = self.manifest.bias_correction.get(self.target.name)
+        return wear + np.interp(wear, bias[0], bias[1]) if bias and self.is_wearing else wear
 
     @cached_property
     def wear(self) -> tuple[float, float, float] | None:

@@ -1,10 +1,11 @@
 """A fitted model of any kind, run by ONNX Runtime."""
 
 import os
+from collections.abc import Callable
 
 import numpy as np
 
-from .features import Samples, SegmentStatistics, from_json
+from .features import Samples, Transform, from_json
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read on import, and a served model has nobody else to set it.
 
@@ -17,23 +18,22 @@ CYCLES_AT_ONCE = 32
 class Graph:
     """From framed cycles to raw outputs.
 
-    Under each input's name, the graph's metadata holds the transform that makes it. An input with none is the
-    signals, or in a model of format 1 or 2 the statistics of that many `segments`.
+    Under each input's name, the graph's metadata holds the transform that makes it. An input with none gets
+    `otherwise`, or else the signals.
     """
 
-    def __init__(self, graph: bytes, segments: int | None = None) -> None:
+    def __init__(self, graph: bytes, otherwise: Transform | None = None) -> None:
         options = onnxruntime.SessionOptions()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # Leave idle cores idle.
         options.intra_op_num_threads = _allowed_threads()
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-        self._graph, self._segments = graph, segments
+        self._graph, self._otherwise = graph, otherwise or Samples()
         described = self._session.get_modelmeta().custom_metadata_map
-        otherwise = SegmentStatistics(segments) if segments else Samples()
-        names = [each.name for each in self._session.get_inputs()]
-        self._transforms = {name: from_json(described[name]) if name in described else otherwise for name in names}
+        self._transforms = {each.name: self._otherwise for each in self._session.get_inputs()}
+        self._transforms |= {name: from_json(described[name]) for name in self._transforms if name in described}
 
-    def __reduce__(self) -> tuple[type, tuple[bytes, int | None]]:
-        return Graph, (self._graph, self._segments)  # A session cannot be copied, and scikit-learn copies estimators.
+    def __reduce__(self) -> tuple[type, tuple[bytes, Transform]]:
+        return Graph, (self._graph, self._otherwise)  # A session cannot be copied, and scikit-learn copies estimators.
 
     def __call__(self, framed: np.ndarray) -> np.ndarray:
         starts = range(0, len(framed), CYCLES_AT_ONCE)
@@ -42,6 +42,15 @@ class Graph:
     def _run(self, framed: np.ndarray) -> np.ndarray:
         inputs = {name: np.ascontiguousarray(make(framed), np.float32) for name, make in self._transforms.items()}
         return self._session.run(None, inputs)[0]
+
+
+def predictor(graph: bytes | None) -> Callable[[np.ndarray], np.ndarray]:
+    """What gives a model's raw outputs, of which one with no graph has none."""
+    return Graph(graph) if graph else _no_outputs
+
+
+def _no_outputs(framed: np.ndarray) -> np.ndarray:
+    return np.empty((len(framed), 0), np.float32)
 
 
 def _allowed_threads() -> int:

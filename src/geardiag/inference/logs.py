@@ -16,16 +16,16 @@ LEAST_MATCH, CLOSE_MATCH = 0.5, 0.85  # Of the typical one
 LEAST_TYPICAL_MATCH = 0.5  # Below it, cycles have no shape to look for.
 TRIES_A_BLOCK = 4
 WINDOWS_AT_ONCE = 4096
-REACH = 1 / 12  # Of a cycle: how far its start may lie from where its outline matches best
+REACH = 1 / 12  # Of a cycle: how far its start may lie from where its template matches best
 MOST_STARTS = 1024  # That are tried within that reach
 RIVAL_MATCH = 0.1  # A start competes if it matches within this much of the best.
-OPENING_WEIGHT, SEAM_WEIGHT = 1.5, 3  # Against the outline, whose timing scatters from cycle to cycle
-LEAST_MISMATCH, LEAST_OPENING_ERROR = 0.05, 1e-4  # Anything less is as good.
+ONSET_WEIGHT, JUMP_WEIGHT = 1.5, 3  # Against the template, whose timing scatters from cycle to cycle
+LEAST_MISMATCH, LEAST_ONSET_ERROR = 0.05, 1e-4  # Anything less is as good.
 LEAST_MOVE = 0.1  # Of a channel's range
 NOISE_MARGIN = 8  # Times the median step
 QUICK = 1 / 8  # Of a cycle. What moves more slowly is drift.
 EDGE = 1 / 32  # Of a cycle. What moves so near it is its own.
-FULL_SPELL = 0.9  # Of the time for which a typical cycle moves
+FULL_ACTIVITY = 0.9  # Of the time for which a typical cycle moves
 SAME_LEVEL = 0.01  # Of a channel's range, between two readings of one sensor
 FOLLOWS_CYCLE = 0.5  # The least weight of a channel that says where in a cycle the machine is, times its range
 
@@ -64,11 +64,11 @@ class _Search:
     window: Window
 
     def best_matches(self) -> Iterator[int]:
-        """The starts at which an outline matches well, and no better match overlaps."""
+        """The starts at which a template matches well, and no better match overlaps."""
         shapes = self.shapes
         starts = np.arange(-2 * self._reach, self.log.shape[1], max(1, shapes.block // TRIES_A_BLOCK))
         chunks = np.array_split(starts + self._margin, 1 + len(starts) // WINDOWS_AT_ONCE)
-        by_chunk = (shapes.matches(self._outlines[chunk]) for chunk in chunks)
+        by_chunk = (shapes.matches(self._windows[chunk]) for chunk in chunks)
         matches, nearest = np.hstack([(each.max(axis=1), each.argmax(axis=1)) for each in by_chunk])
         good = np.flatnonzero(matches > LEAST_MATCH * shapes.typical_match)
         taken = np.zeros(self._padded.shape[1], bool)
@@ -81,31 +81,31 @@ class _Search:
 
     def starts_by_duration(self, activity: Sequence[Piece]) -> list[int]:
         """The starts of cycles like none that the model knows: activity that lasts just as a cycle's does."""
-        onset, duration = self._usual_spell
+        onset, duration = self._typical_activity
         return [
             max(piece.start - onset, -2 * self._reach)
             for piece in activity
-            if FULL_SPELL * duration <= piece.stop - piece.start <= self.window.length + self._reach
+            if FULL_ACTIVITY * duration <= piece.stop - piece.start <= self.window.length + self._reach
         ]
 
     def is_convincing(self, piece: Piece) -> bool:
         """Whether it matches closely, or else moves for as long as a cycle does. Part of a cycle does neither."""
-        outline = self._outlines[piece.start + self._margin]
-        if self.shapes.matches(outline[None]).max() >= CLOSE_MATCH * self.shapes.typical_match:
+        template = self._windows[piece.start + self._margin]
+        if self.shapes.matches(template[None]).max() >= CLOSE_MATCH * self.shapes.typical_match:
             return True
-        return self._spell_of(outline)[1] >= FULL_SPELL * self._usual_spell[1]
+        return self._activity_of(template)[1] >= FULL_ACTIVITY * self._typical_activity[1]
 
     def place(self, near: int) -> Piece:
-        """The likeliest cycle within reach of that start, by its outline, its opening and the seams at its ends."""
+        """The likeliest cycle within reach of that start, by its template, its onset and the jumps at its ends."""
         offsets = np.arange(-self._reach, self._reach + 1, 1 + 2 * self._reach // MOST_STARTS)
         starts = near + self._margin + offsets
         stops = starts[:, None] + self.shapes.lengths
-        matches = self.shapes.matches(self._outlines[starts]).clip(max=1)
+        matches = self.shapes.matches(self._windows[starts]).clip(max=1)
         mismatch = np.where(matches < matches.max() - RIVAL_MATCH, np.inf, np.log(1 - matches + LEAST_MISMATCH))
-        opening = np.log(self.shapes.opening_errors(self._openings[starts]) + LEAST_OPENING_ERROR)
-        cost = mismatch + OPENING_WEIGHT * opening - SEAM_WEIGHT * (self._seams[starts, None] + self._seams[stops])
-        start, outline = np.unravel_index(cost.argmin(), cost.shape)
-        return Piece(int(starts[start]) - self._margin, int(stops[start, outline]) - self._margin, CYCLE)
+        onset = np.log(self.shapes.onset_errors(self._onsets[starts]) + LEAST_ONSET_ERROR)
+        cost = mismatch + ONSET_WEIGHT * onset - JUMP_WEIGHT * (self._jumps[starts, None] + self._jumps[stops])
+        start, template = np.unravel_index(cost.argmin(), cost.shape)
+        return Piece(int(starts[start]) - self._margin, int(stops[start, template]) - self._margin, CYCLE)
 
     def whole(self, found: Iterable[Piece]) -> list[Piece]:
         """In order, those that the log's ends and the next cycle leave long enough. Two may overlap within reach."""
@@ -121,16 +121,18 @@ class _Search:
     def activity(self, cycles: Sequence[Piece]) -> Iterator[Piece]:
         """What moves between the cycles, other than to settle from the end of one to the start of the next."""
         log, block, edge = self.log, self.shapes.block, int(EDGE * self.window.length)
-        usual_start, usual_end = self._usual_ends
+        typical_start, typical_end = self._typical_ends
         for before, after in pairwise([None, *cycles, None]):
             start, stop = before.stop + edge if before else 0, after.start - edge if after else log.shape[1]
             levels = in_blocks(log[:, start : max(start, stop)], block)
             # A log may open as a cycle ends, or as one starts, which is while the pump runs up.
             origins = (
-                [np.median(log[:, before.stop - block : before.stop], axis=1)] if before else [usual_end, usual_start]
+                [np.median(log[:, before.stop - block : before.stop], axis=1)]
+                if before
+                else [typical_end, typical_start]
             )
-            goal = log[:, after.start] if after else usual_start
-            for first, last in self._spells(levels):
+            goal = log[:, after.start] if after else typical_start
+            for first, last in self._active_periods(levels):
                 around = levels[:, max(first - self._lag, 0) : last + self._lag]
                 if not any(self._settles(around, origin, goal) for origin in origins):
                     yield Piece(start + first * block, start + last * block, ACTIVITY)
@@ -151,7 +153,7 @@ class _Search:
         levels = spans.mean(axis=2).T[(np.ptp(spans, axis=2) <= self._least_move).all(axis=0)]  # Those that are still
         start = log[:, first.start : first.start + shapes.block].mean(axis=1)
         ends = [log[:, piece.stop - shapes.block : piece.stop].mean(axis=1) for piece in pieces if piece.is_cycle]
-        at_rest = self._lies_among(levels, [*self._usual_ends, start, *ends], LEAST_MOVE * shapes.span)
+        at_rest = self._lies_among(levels, [*self._typical_ends, start, *ends], LEAST_MOVE * shapes.span)
         noise = NOISE_MARGIN / 2 * np.median(np.abs(np.diff(log[:, :stop])), axis=1) / np.sqrt(size * shapes.block)
         slack = np.maximum(SAME_LEVEL * shapes.span, noise)
         unpowered = np.where(start > LEAST_MOVE * shapes.span, start.min(), start)
@@ -168,28 +170,28 @@ class _Search:
         return is_within[:, self.shapes.weights * self.shapes.span >= FOLLOWS_CYCLE].all(axis=1)
 
     @cached_property
-    def _usual_ends(self) -> list[np.ndarray]:
+    def _typical_ends(self) -> list[np.ndarray]:
         """The levels at which a typical cycle starts, and those at which it ends."""
-        return [np.median(self.shapes.outlines[:, :, at], axis=0) for at in (0, -1)]
+        return [np.median(self.shapes.templates[:, :, at], axis=0) for at in (0, -1)]
 
-    def _spells(self, levels: np.ndarray) -> list[tuple[int, int]]:
-        """The first block of each spell of movement and the one after its last. Half a cycle of calm ends a spell."""
+    def _active_periods(self, levels: np.ndarray) -> list[tuple[int, int]]:
+        """The first block of each active period and the one after its last. Half a cycle of calm ends one."""
         if not levels.size:
             return []
         padded, lag = np.pad(levels, ((0, 0), (self._lag, self._lag)), mode="edge"), self._lag
         moved = np.flatnonzero((np.abs(padded[:, lag:] - padded[:, :-lag]) > self._least_move).any(axis=0))
-        spells = np.split(moved, np.flatnonzero(np.diff(moved) > self.shapes.outlines.shape[2] / 2 - lag) + 1)
-        ends = (sorted([int(spell[0]) - 1, int(spell[-1]) - lag + 2]) for spell in spells if len(spell))
+        periods = np.split(moved, np.flatnonzero(np.diff(moved) > self.shapes.templates.shape[2] / 2 - lag) + 1)
+        ends = (sorted([int(period[0]) - 1, int(period[-1]) - lag + 2]) for period in periods if len(period))
         return [(max(first, 0), min(last, levels.shape[1])) for first, last in ends]
 
-    def _spell_of(self, outline: np.ndarray) -> tuple[int, int]:
+    def _activity_of(self, template: np.ndarray) -> tuple[int, int]:
         """The samples before a cycle first moves, and from then until it last does."""
-        spells = self._spells(outline) or [(0, outline.shape[1])]
-        return self.shapes.block * spells[0][0], self.shapes.block * (spells[-1][1] - spells[0][0])
+        periods = self._active_periods(template) or [(0, template.shape[1])]
+        return self.shapes.block * periods[0][0], self.shapes.block * (periods[-1][1] - periods[0][0])
 
     @cached_property
-    def _usual_spell(self) -> tuple[int, int]:
-        return tuple(np.median([self._spell_of(each) for each in self.shapes.outlines[:32]], axis=0).astype(int))
+    def _typical_activity(self) -> tuple[int, int]:
+        return tuple(np.median([self._activity_of(each) for each in self.shapes.templates[:32]], axis=0).astype(int))
 
     def _settles(self, levels: np.ndarray, origin: np.ndarray, goal: np.ndarray) -> bool:
         """Whether each channel stays still, or only moves on from its `origin` towards its `goal`."""
@@ -203,7 +205,7 @@ class _Search:
         return self._least_change(in_blocks(self.log, self.shapes.block))
 
     @cached_property
-    def _seams(self) -> np.ndarray:
+    def _jumps(self) -> np.ndarray:
         """By sample, 1 if a channel jumps to it as where a logger paused, and else 0."""
         steps = np.abs(np.diff(self._padded, prepend=self._padded[:, :1]))
         return np.array((steps > self._least_change(self.log)).any(axis=0), np.float32)
@@ -215,7 +217,7 @@ class _Search:
 
     @property
     def _lag(self) -> int:
-        return max(1, int(QUICK * self.shapes.outlines.shape[2]))
+        return max(1, int(QUICK * self.shapes.templates.shape[2]))
 
     @property
     def _reach(self) -> int:
@@ -231,12 +233,12 @@ class _Search:
         return np.pad(self.log, ((0, 0), (self._margin, self.window.length + self._margin)), mode="edge")
 
     @cached_property
-    def _outlines(self) -> np.ndarray:
-        return self._blocks_from_each_start(self.shapes.block, self.shapes.outlines.shape[2])
+    def _windows(self) -> np.ndarray:
+        return self._blocks_from_each_start(self.shapes.block, self.shapes.templates.shape[2])
 
     @cached_property
-    def _openings(self) -> np.ndarray:
-        return self._blocks_from_each_start(self.shapes.opening_block, self.shapes.openings.shape[2])
+    def _onsets(self) -> np.ndarray:
+        return self._blocks_from_each_start(self.shapes.onset_block, self.shapes.onsets.shape[2])
 
     def _blocks_from_each_start(self, size: int, count: int) -> np.ndarray:
         """A view of (starts, channels, blocks)."""

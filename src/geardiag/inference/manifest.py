@@ -1,28 +1,28 @@
 """All that a model knows besides its weights."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from .signals import Usual
+from .signals import SignalLimits
 from .task import Channel, Target, part_names
 from .window import Window
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 
 # The files of a model's folder
 MANIFEST = "manifest.json"
 GRAPH = "model.onnx"
-NOVELTY = "novelty.npz"
+DETECTOR = "novelty.npz"
 HEALTHY_BAND = "healthy_band.npy"
 SHAPES = "shapes.npz"
 LEARNED_FROM = "learned_from.txt"
 SPLITS = "splits.json"
-OUT_OF_FOLD = "out_of_fold.npz"
-PACKAGE_FILES = (MANIFEST, GRAPH, NOVELTY, HEALTHY_BAND, SHAPES, LEARNED_FROM, SPLITS, OUT_OF_FOLD)
+PACKAGE_FILES = (MANIFEST, GRAPH, DETECTOR, HEALTHY_BAND, SHAPES, LEARNED_FROM, SPLITS)
+OUT_OF_FOLD = "out of fold "  # Before the names of those arrays, which lie in the detector's file
 
-Shortfalls = dict[str, list[list[float]]]  # By number: typical estimates, and how far the truth exceeds each
+BiasCorrection = dict[str, list[list[float]]]  # By number: typical estimates, and how far the truth exceeds each
 
 
 class RefusedError(ValueError):
@@ -40,17 +40,19 @@ class Manifest:
     calibration: dict[str, float]
     regime: str | None  # None for a model of recordings
     caveats: list[str]
-    usual: tuple[Usual, ...] = ()  # By channel. Models of format 1 have none, and check nothing.
-    segments: int | None = None  # Before format 3: of the statistics that the graph reads, if not the signals
-    phases: dict[str, float] = field(
-        default_factory=dict
-    )  # Of a gear's cycle, in words: the second at which each starts
-    shortfalls: Shortfalls = field(default_factory=dict)  # What trends add to a number's estimates
+    signal_limits: tuple[SignalLimits, ...]  # By channel
+    phases: dict[str, float]  # Of a gear's cycle, in words: the second at which each starts
+    bias_correction: BiasCorrection  # What trends add to a number's estimates
     format: int = FORMAT_VERSION
 
     @property
     def parts(self) -> set[str]:
         return part_names(self.targets)
+
+    @property
+    def is_gear(self) -> bool:
+        """Whether its targets are a landing gear's, as the simulator names them."""
+        return self.regime is not None
 
     @property
     def band_cycles(self) -> str:
@@ -63,13 +65,14 @@ class Manifest:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        fields = json.loads((folder / MANIFEST).read_bytes())
+        return cls.from_json(json.loads((folder / MANIFEST).read_bytes()))
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
         if fields["format"] > FORMAT_VERSION:
             raise RefusedError(f"The model was made by a newer geardiag (format {fields['format']}).")
         fields["channels"] = tuple(Channel(**channel) for channel in fields["channels"])
         fields["targets"] = tuple(Target.from_json(target) for target in fields["targets"])
         fields["window"] = Window(**fields["window"])
-        fields["usual"] = tuple(Usual(**each) for each in fields.get("usual", ()))
-        if "rename" in fields:  # Before format 4
-            fields["reading"] = {"rename": fields.pop("rename")}
+        fields["signal_limits"] = tuple(SignalLimits(**each) for each in fields["signal_limits"])
         return cls(**fields)

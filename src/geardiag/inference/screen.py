@@ -2,16 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
-from .novelty import Detector
-from .signals import Usual, check_signals
+from .differences import Difference
+from .signals import SignalLimits, check_signals
 from .task import Channel
 from .window import Window
 
 LARGEST_VALUE = 1e15  # Its square still fits a float32.
 FAILED_CHECK_SCORE = 2.0  # The least anomaly score of a cycle whose signals or length fail a check
+
+
+class AnyDetector(Protocol):
+    """`Detector`, or what stands for it in a model of an earlier release."""
+
+    def score(self, framed: np.ndarray) -> np.ndarray: ...
+
+    def differences(self, framed: np.ndarray) -> list[Difference]: ...
 
 
 @dataclass(frozen=True)
@@ -20,7 +29,7 @@ class Screened:
 
     framed: np.ndarray  # The predictor's input, with brief spikes mended
     refused: np.ndarray
-    detector_scores: np.ndarray  # As multiples of the detector's threshold
+    detector_scores: np.ndarray
     anomaly_scores: np.ndarray  # The same, but raised where a check failed
     problems: list[list[str]]  # The failed checks, as sentences
     notes: list[list[str]]  # What the checks found harmless
@@ -33,8 +42,8 @@ class Screen:
     channels: Sequence[Channel]
     rate: float | None
     window: Window
-    usual: Sequence[Usual]
-    detector: Detector
+    signal_limits: Sequence[SignalLimits]
+    detector: AnyDetector
 
     def __call__(self, cycles: Sequence[np.ndarray]) -> Screened:
         """Screen (channels, samples) arrays. One that is refused is framed as zeros."""
@@ -45,10 +54,10 @@ class Screen:
         problems: list[list[str]] = [[] for _ in cycles]
         notes: list[list[str]] = [[] for _ in cycles]
         for n in np.flatnonzero(~refused).tolist():
-            signals, notes[n], problems[n] = check_signals(cycles[n], self.usual, self.channels, self.rate)
+            signals, notes[n], problems[n] = check_signals(cycles[n], self.signal_limits, self.channels, self.rate)
             framed[n] = window.frame(signals[None].astype(np.float32), np.array([signals.shape[1]]))[0]
             failed[n] = bool(problems[n]) or window.outlasts(signals.shape[1])
-        scores = np.nan_to_num(self.detector.score(framed) / self.detector.threshold, nan=LARGEST_VALUE)
+        scores = np.nan_to_num(self.detector.score(framed), nan=LARGEST_VALUE)
         raised = scores.clip(np.where(failed, FAILED_CHECK_SCORE, 0), LARGEST_VALUE)
         return Screened(framed, refused, scores, raised, problems, notes)
 

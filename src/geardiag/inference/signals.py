@@ -1,6 +1,6 @@
 """Check a cycle's signals for faults of the recording, before anything is read into them.
 
-What is usual is learned from the training cycles, channel by channel. Every sample is looked at.
+The limits are learned from the training cycles, channel by channel. Every sample is looked at.
 """
 
 import math
@@ -25,7 +25,7 @@ NOTED_BANDWIDTH = 0.25  # Of the typical one
 EFFECT = {True: "which the model allows for", False: "which hides what the model needs"}
 
 
-class Stretch(NamedTuple):
+class Span(NamedTuple):
     start: int
     stop: int
 
@@ -67,7 +67,7 @@ class Signal:
         sizes = np.abs(np.diff(self._readings))
         return bool(self._turns >= max(10, 0.02 * len(sizes)) and np.median(sizes) > 1.5 * sizes.min())
 
-    def spikes(self) -> list[tuple[Stretch, float]]:
+    def spikes(self) -> list[tuple[Span, float]]:
         """Each stretch that jumps clear of calm neighbours and back, with its height above them."""
         readings, least = self._readings, LEAST_SPIKE * self.span
         jumps = np.flatnonzero(np.abs(np.diff(readings)) > least)
@@ -84,7 +84,7 @@ class Signal:
             low, high = np.fmin.reduce(beside, axis=1), np.fmax.reduce(beside, axis=1)
             heights = np.maximum(inside - high[:, None], low[:, None] - inside).min(axis=1)
             for n in np.flatnonzero(heights > np.maximum(SPIKE_RATIO * (high - low), least)):
-                found.append((Stretch(*self._edges[[starts[n], starts[n] + width]].tolist()), float(heights[n])))
+                found.append((Span(*self._edges[[starts[n], starts[n] + width]].tolist()), float(heights[n])))
         return found
 
     def saturation(self, sign: int, share: float = SURE_SATURATION) -> float:
@@ -95,11 +95,11 @@ class Signal:
             return math.inf
         return float(top) if count > 2 * np.count_nonzero(values == values[~at_top].max()) else math.inf
 
-    def longest_flat(self) -> Stretch:
+    def longest_flat(self) -> Span:
         """The longest run of one value, other than at a level of saturation."""
         levels = [sign * self.saturation(sign) for sign in (1, -1)]
         longest = np.where(np.isin(self._readings, levels), 0, self.runs).argmax()
-        return Stretch(*self._edges[longest : longest + 2].tolist())
+        return Span(*self._edges[longest : longest + 2].tolist())
 
     def flatness(self, cycle_is_noisy: bool) -> float:
         """How many turns of its noise its longest flat run lasts for. Exact signals may rest for any time."""
@@ -119,7 +119,7 @@ class Signal:
 
 
 @dataclass(frozen=True)
-class Usual:
+class SignalLimits:
     """What one channel may do, going by the training cycles."""
 
     span: float
@@ -131,7 +131,7 @@ class Usual:
     typical_bandwidth: float
     floor: float  # Saturation beyond these two levels does no harm.
     ceiling: float
-    saturates: tuple[bool, bool]  # Whether that is too usual for a note, at the bottom and at the top
+    saturates: tuple[bool, bool]  # Whether that is too common for a note, at the bottom and at the top
     pile: float = SURE_SATURATION  # The share of samples at one level that is no chance
 
 
@@ -142,14 +142,14 @@ class Checked(NamedTuple):
 
 
 def check_signals(
-    cycle: np.ndarray, usual: Sequence[Usual], channels: Sequence[Channel], rate: float | None
+    cycle: np.ndarray, limits: Sequence[SignalLimits], channels: Sequence[Channel], rate: float | None
 ) -> Checked:
     """Check (channels, samples). Each finding names its channel and time."""
     checked = Checked(cycle.astype(float), [], [])
     is_noisy = cache(
-        lambda: any(Signal(values, each.span).is_noisy for values, each in zip(cycle, usual, strict=False))
+        lambda: any(Signal(values, each.span).is_noisy for values, each in zip(cycle, limits, strict=False))
     )
-    for values, each, channel in zip(checked.signals, usual, channels, strict=False):
+    for values, each, channel in zip(checked.signals, limits, channels, strict=False):
         for is_harmless, finding in _Inspection(values, each, channel, rate).findings(is_noisy):
             (checked.notes if is_harmless else checked.problems).append(f"{channel.name} {finding}.")
     return checked
@@ -158,34 +158,26 @@ def check_signals(
 @dataclass
 class _Inspection:
     values: np.ndarray  # Mended in place
-    usual: Usual
+    limits: SignalLimits
     channel: Channel
     rate: float | None
 
     def findings(self, cycle_is_noisy: Callable[[], bool]) -> Iterator[tuple[bool, str]]:
         """Each finding, after whether it is harmless."""
-        usual, signal = self.usual, Signal(self.values, self.usual.span)
+        limits, signal = self.limits, Signal(self.values, self.limits.span)
         for finding in self._mend_spikes(signal):
-            signal = Signal(self.values, usual.span)
+            signal = Signal(self.values, limits.span)
             yield finding
-        for sample in np.flatnonzero((self.values < usual.lowest) | (self.values > usual.highest))[:1]:
+        for sample in np.flatnonzero((self.values < limits.lowest) | (self.values > limits.highest))[:1]:
             yield False, f"reads {self._value(sample)} at {self._time(sample)}, far outside all that the model learned"
-        for sign, harmless, is_usual in zip((-1, 1), (-usual.floor, usual.ceiling), usual.saturates, strict=True):
-            level = signal.saturation(sign, share=0)
-            if math.isfinite(level) and (
-                not is_usual if level >= harmless else signal.saturation(sign, usual.pile) == level
-            ):
-                first = int((sign * self.values).argmax())
-                yield (
-                    level >= harmless,
-                    f"saturates at {self._value(first)}, first at {self._time(first)}, {EFFECT[level >= harmless]}",
-                )
+        yield from self._saturation(signal, -1, harmless_from=-limits.floor, is_common=limits.saturates[0])
+        yield from self._saturation(signal, 1, harmless_from=limits.ceiling, is_common=limits.saturates[1])
         # No run lasts for more turns than samples, and that is far quicker to count.
-        if signal.runs.max() > usual.flatness and signal.flatness(cycle_is_noisy()) > usual.flatness:
+        if signal.runs.max() > limits.flatness and signal.flatness(cycle_is_noisy()) > limits.flatness:
             start, stop = signal.longest_flat()
             yield False, f"is flat at {self._value(start)} from {self._time(start)} to {self._time(stop - 1)}"
-        if (bandwidth := signal.bandwidth()) < max(usual.bandwidth, NOTED_BANDWIDTH * usual.typical_bandwidth):
-            is_enough = bandwidth >= usual.bandwidth
+        if (bandwidth := signal.bandwidth()) < max(limits.bandwidth, NOTED_BANDWIDTH * limits.typical_bandwidth):
+            is_enough = bandwidth >= limits.bandwidth
             detail = f"{bandwidth * self.rate:.2g} Hz" if self.rate else f"{bandwidth:.2g} cycles a sample"
             stretch = f"from {self._time(0)} to {self._time(len(self.values) - 1)}"
             yield (
@@ -193,16 +185,29 @@ class _Inspection:
                 f"was filtered or logged slowly, with its detail near {detail} {stretch}, {EFFECT[is_enough]}",
             )
 
+    def _saturation(
+        self, signal: Signal, sign: int, harmless_from: float, is_common: bool
+    ) -> Iterator[tuple[bool, str]]:
+        if not math.isfinite(level := signal.saturation(sign, share=0)):
+            return
+        is_harmless = level >= harmless_from
+        if is_harmless and is_common:
+            return
+        if not is_harmless and signal.saturation(sign, self.limits.pile) != level:
+            return  # So few readings may share a level by chance.
+        first = int((sign * self.values).argmax())
+        yield is_harmless, f"saturates at {self._value(first)}, first at {self._time(first)}, {EFFECT[is_harmless]}"
+
     def _mend_spikes(self, signal: Signal) -> Iterator[tuple[bool, str]]:
         bad = np.zeros(len(self.values), bool)
         for (start, stop), height in signal.spikes():
-            bad[start:stop] |= height > self.usual.spike
+            bad[start:stop] |= height > self.limits.spike
         if not bad.any():
             return
         count, first = int(bad.sum()), int(bad.argmax())
-        finding = f"jumps to {self._value(first)} at {self._time(first)}" + f", and is off in {count} samples" * (
-            count > 1
-        )
+        finding = f"jumps to {self._value(first)} at {self._time(first)}"
+        if count > 1:
+            finding += f", and is off in {count} samples"
         if count > max(1, MOST_MENDED * len(bad)):
             yield False, finding
         else:

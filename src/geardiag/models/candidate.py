@@ -1,5 +1,6 @@
 """A trained model on disk, with all that went into it."""
 
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,16 +12,21 @@ from pydantic import BaseModel, ConfigDict
 
 from geardiag.files import digest, sha256, write_text
 from geardiag.imports import code_hashes
+from geardiag.inference.detector import Detector
 from geardiag.inference.manifest import GRAPH
 from geardiag.models import kind_of, modules_of
 from geardiag.models.data import TrainingData
+from geardiag.models.detector import fit_detector
 from geardiag.models.kind import Fitted, History, Kind, OnEpoch
 from geardiag.settings.layout import TRAINED
 from geardiag.settings.sections import Baseline, Network, Recipe, Train
 
 RECORD = "training.json"
 WEIGHTS = "weights.npz"
-OUT_OF_FOLD = "out of fold"  # Among the weights
+# Among the weights
+OUT_OF_FOLD = "out of fold"
+DETECTOR = "detector "
+DETECTOR_OUT_OF_FOLD = "out of fold, detector"
 
 
 @dataclass(frozen=True)
@@ -37,8 +43,8 @@ class Training:
         return cls(kind_of(kind_of(recipe, settings).resolve(data.window.length), settings), data, seed)
 
     def run(self, checkpoint: Path, on_epoch: OnEpoch) -> Fitted:
-        """Recordings are scarce, so a quick kind learns from all but the test cycles, and is judged out of fold."""
-        if self.kind.is_quick and not self.data.table.regime:
+        """Its predictor. Where cycles are scarce, a quick kind learns from all but the test split, and out of fold."""
+        if self.kind.is_quick and self.data.sort.has_scarce_cycles:
             return self.kind.cross_fit(self.data.known, self.seed)
         return self.kind.fit(self.data, self.seed, checkpoint, on_epoch)
 
@@ -50,7 +56,7 @@ class Training:
     @cached_property
     def fingerprint(self) -> str:
         """A short hash of its parameters and its code, by which the same work is known again anywhere."""
-        return digest(self.parameters, code_hashes(modules_of(self.kind.recipe)))
+        return digest(self.parameters, code_hashes([fit_detector.__module__, *modules_of(self.kind.recipe)]))
 
 
 class Record(BaseModel):
@@ -80,18 +86,35 @@ class Candidate:
     def record(self) -> Record:
         return Record.model_validate_json((self.folder / RECORD).read_bytes())
 
+    @property
+    def dataset(self) -> str:
+        return str(self.record.parameters["dataset"])
+
     @cached_property
     def key(self) -> str:
         """A short hash of the training and its result. Run ids would differ by clone."""
-        return digest(self.record.fingerprint, sha256(self.folder / GRAPH))
+        return digest(self.record.fingerprint, sha256(self.folder / (GRAPH if self._has_graph else WEIGHTS)))
 
     def fitted(self) -> Fitted:
         with np.load(self.folder / WEIGHTS) as file:
-            weights = dict(file)
-        graph, out_of_fold = (self.folder / GRAPH).read_bytes(), weights.pop(OUT_OF_FOLD, None)
+            weights = {name: file[name] for name in file if not name.startswith((DETECTOR, OUT_OF_FOLD))}
+            out_of_fold = file.get(OUT_OF_FOLD)
+        graph = (self.folder / GRAPH).read_bytes() if self._has_graph else None
         return Fitted(graph, weights, self.record.history, out_of_fold=out_of_fold)
 
-    def save(self, training: Training, fitted: Fitted, tags: Mapping[str, str], seconds: float) -> None:
+    def detector(self) -> tuple[Detector, np.ndarray | None]:
+        """As `fit_detector` gave them."""
+        with np.load(self.folder / WEIGHTS) as file:
+            arrays = {name.removeprefix(DETECTOR): file[name] for name in file if name.startswith(DETECTOR)}
+            return Detector.from_arrays(arrays), file.get(DETECTOR_OUT_OF_FOLD)
+
+    def train(self, training: Training, checkpoint: Path, on_epoch: OnEpoch, tags: Mapping[str, str]) -> None:
+        """Fit the predictor and the detector, and save them."""
+        started = time.perf_counter()
+        fitted = training.run(checkpoint, on_epoch)
+        seconds = time.perf_counter() - started
+        training.data.release_train()
+        detector, detector_out_of_fold = fit_detector(training.data.familiar)
         record = Record(
             recipe=training.kind.recipe,  # type: ignore[arg-type]
             fingerprint=training.fingerprint,
@@ -101,9 +124,16 @@ class Candidate:
             seconds=sum(epoch["seconds"] for epoch in fitted.history) or seconds,  # Epochs outlast an interruption.
         )
         write_text(self.folder / RECORD, record.model_dump_json(indent=1))
-        (self.folder / GRAPH).write_bytes(fitted.graph)
-        arrays = {**fitted.weights} | ({} if fitted.out_of_fold is None else {OUT_OF_FOLD: fitted.out_of_fold})
-        np.savez(self.folder / WEIGHTS, allow_pickle=False, **arrays)
+        if fitted.graph:
+            (self.folder / GRAPH).write_bytes(fitted.graph)
+        arrays = {OUT_OF_FOLD: fitted.out_of_fold, DETECTOR_OUT_OF_FOLD: detector_out_of_fold, **fitted.weights}
+        arrays |= {DETECTOR + name: array for name, array in detector.arrays().items()}
+        present = {name: array for name, array in arrays.items() if array is not None}
+        np.savez(self.folder / WEIGHTS, allow_pickle=False, **present)
+
+    @property
+    def _has_graph(self) -> bool:
+        return (self.folder / GRAPH).exists()
 
 
 def candidates_of(names: Iterable[str], seeds: Sequence[int]) -> list[Candidate]:

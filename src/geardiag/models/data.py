@@ -1,5 +1,6 @@
 """A cycle table as a model sees it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,16 +15,18 @@ from geardiag.cycles.splits import Splits
 from geardiag.cycles.table import CycleTable, read_table
 from geardiag.errors import InputError
 from geardiag.files import digest
-from geardiag.inference.task import Target
+from geardiag.inference.task import Target, travel_times
 from geardiag.inference.window import Window
 from geardiag.models.augment import Disturbance
 from geardiag.models.residuals import Derived
 from geardiag.settings.layout import CYCLES, SPLITS
 from geardiag.settings.params import DATASETS, Params
 from geardiag.settings.sections import Augment
+from geardiag.settings.sorts import Sort
 
 DISTURBED_COPIES = 2  # Of the validation cycles
 FOLDS = 5
+HEALTHY_WEAR = 0.5  # Of a part's limit, or of its span if it has none. A travel time need only be on time.
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,8 @@ class Examples:
 class TrainingData:
     """Nothing here is fitted to a test cycle.
 
-    The scaling comes from the training cycles. So do the window and the spans, but for recordings, whose registered
-    model learns from the validation cycles too.
+    The scaling comes from the training cycles. So do the window and the spans, unless cycles are scarce, when the
+    registered model learns from the validation cycles too.
     """
 
     table: CycleTable
@@ -55,22 +58,24 @@ class TrainingData:
     validation_positions: np.ndarray
     augment: Augment
     targets: tuple[Target, ...]
+    sort: Sort
     dataset: str = "all"
     validates: bool = True  # Whether the validation cycles may choose anything
 
     @classmethod
-    def from_splits(cls, table: CycleTable, splits: Splits, augment: Augment, dataset: str = "all") -> Self:
+    def from_splits(cls, table: CycleTable, splits: Splits, augment: Augment, sort: Sort, dataset: str = "all") -> Self:
         train, validation = (splits.positions(table, name) for name in ("train", "validation"))
-        # The simulator's spans are those of its plant files.
-        known = table.rows.iloc[np.union1d(train, validation)]
-        targets = table.targets if table.regime else tuple(_spanning(known, target) for target in table.targets)
-        return cls(table, train, validation, augment, targets, dataset)
+        targets = table.targets
+        if sort.has_scarce_cycles:  # A number's span is otherwise the one that its plant's files give.
+            targets = tuple(_spanning(table.rows.iloc[np.union1d(train, validation)], target) for target in targets)
+        return cls(table, train, validation, augment, targets, sort, dataset)
 
     @classmethod
     def load(cls, params: Params, dataset: str | None = None) -> Self:
         """The data of the pipeline in the current folder, with that dataset's channels or else the default ones."""
         dataset = dataset or params.dataset
-        return cls.from_splits(read_table(CYCLES, DATASETS[dataset]), Splits.load(SPLITS), params.augment, dataset)
+        table = read_table(CYCLES, DATASETS[dataset])
+        return cls.from_splits(table, Splits.load(SPLITS), params.augment, params.sort, dataset)
 
     @cached_property
     def shift(self) -> int:
@@ -81,7 +86,7 @@ class TrainingData:
 
     @cached_property
     def window(self) -> Window:
-        rows = self.table.rows.iloc[self.train_positions if self.table.regime else self._known_positions]
+        rows = self.table.rows.iloc[self.familiar.train_positions]
         samples = rows["samples"].to_numpy()
         return Window.around(samples[~runs_on(samples, rows, self.targets)], self.shift)
 
@@ -102,6 +107,24 @@ class TrainingData:
         """The validation cycles and disturbed copies, so that a model is chosen for what it is trained for."""
         plain = self.frame(self.table.take(self.validation_positions))
         return plain.with_disturbed_copies(self.disturb, DISTURBED_COPIES)
+
+    @cached_property
+    def faults(self) -> np.ndarray:
+        """By training cycle, how many of its targets are not clearly healthy."""
+        labels = encode_labels(self.train_labels.rows, self.targets)
+        faults, times = np.zeros(len(labels)), travel_times(self.targets)
+        for target, truth in zip(self.targets, labels.T, strict=True):
+            if target.healthy_class:
+                faults += truth != target.classes.index(target.healthy_class)
+            elif not target.is_class:
+                limit = 1 if target.limit is None else target.to_wear(target.limit)
+                faults += truth > (limit if target in times else HEALTHY_WEAR * limit)
+        return faults
+
+    def healthiest(self, most: int) -> np.ndarray:
+        """The framed signals of up to that many of the training cycles with the fewest faults, spread over them."""
+        positions = self.train_positions[self.faults == self.faults.min()]
+        return self.frame(self.table.take(positions[:: math.ceil(len(positions) / most)])).signals
 
     @cached_property
     def disturb(self) -> Disturbance:
@@ -139,11 +162,12 @@ class TrainingData:
     @cached_property
     def known(self) -> Self:
         """The same data with every cycle outside the test split to train on."""
-        return self.refit_on(self._known_positions)
+        return self.refit_on(np.union1d(self.train_positions, self.validation_positions))
 
     @property
-    def _known_positions(self) -> np.ndarray:
-        return np.union1d(self.train_positions, self.validation_positions)
+    def familiar(self) -> Self:
+        """The same data with the cycles to train on that a registered model knows."""
+        return self.known if self.sort.has_scarce_cycles else self
 
     def refit_on(self, positions: np.ndarray) -> Self:
         """The same data with these cycles to train on. A fold has no validation cycles, so none chooses anything."""

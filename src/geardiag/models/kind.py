@@ -21,9 +21,9 @@ Predictor = Callable[[np.ndarray], np.ndarray]  # From framed signals to raw out
 
 @dataclass(frozen=True)
 class Fitted:
-    """A trained model, before it is calibrated and packaged."""
+    """A trained predictor, before it is calibrated and packaged."""
 
-    graph: bytes  # ONNX, to each target's outputs side by side
+    graph: bytes | None  # ONNX, to each target's outputs side by side. None with no targets.
     weights: Mapping[str, np.ndarray] = field(default_factory=dict)  # Whatever the kind's `predictor` needs
     history: History = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)  # Worth showing beside its settings, such as its size
@@ -36,7 +36,6 @@ class Kind(ABC):
     extrapolates: ClassVar[bool] = True  # Whether its answers can run wild on cycles unlike those that it learned
     is_quick: ClassVar[bool] = False  # Whether it can afford a fit for each fold as a matter of course
     has_targets: ClassVar[bool] = True
-    pools: ClassVar[bool] = False  # Whether it averages several models, and so owes less to luck than any of them
 
     def __init__(self, recipe: Recipe, settings: Train) -> None:
         self.recipe, self.settings = recipe, settings
@@ -86,6 +85,6 @@ class Kind(ABC):
 
     def predictor(self, fitted: Fitted, data: "TrainingData") -> Predictor:
         """The quickest way to the graph's outputs, for scoring in bulk."""
-        from geardiag.inference.graph import Graph  # ONNX Runtime is slow to import.
+        from geardiag.inference.graph import predictor  # ONNX Runtime is slow to import.
 
-        return Graph(fitted.graph)
+        return predictor(fitted.graph)

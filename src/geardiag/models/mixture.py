@@ -12,10 +12,10 @@ from geardiag.errors import InputError
 from geardiag.inference.answers import softmax
 from geardiag.inference.task import Target, output_slices
 from geardiag.models import kind_of, members_of
+from geardiag.models.calibration import fit_temperature
 from geardiag.models.data import TrainingData
 from geardiag.models.kind import Fitted, Kind, OnEpoch
 from geardiag.models.onnx_graphs import GraphWriter
-from geardiag.models.temperature import fit_temperature
 from geardiag.settings.sections import Recipe
 
 # A member's weight is its skill to this power (Large, Lines and Bagnall, 2019). Weights that were fitted freely
@@ -26,7 +26,6 @@ RAREST = 1e-3  # No member may rule a class out more firmly than this.
 
 class Mixture(Kind):
     is_quick = True
-    pools = True
 
     @cached_property
     def members(self) -> list[Kind]:
@@ -50,7 +49,7 @@ class Mixture(Kind):
     def cross_fit(self, data: TrainingData, seed: int) -> Fitted:
         """The members' answers out of fold give the weights, and pooled they are the mixture's own."""
         fits, graph = [member.cross_fit(data, seed) for member in self.members], GraphWriter()
-        outputs = [graph.include(fitted.graph, f"member{n}/") for n, fitted in enumerate(fits)]
+        outputs = [graph.include(fitted.graph, f"member{n}/") for n, fitted in enumerate(fits) if fitted.graph]
         held_out = np.array([fitted.out_of_fold for fitted in fits], float) if data.folds is not None else None
         blocks, pooled, facts = [], [], {}
         for target, part, truth in zip(data.targets, output_slices(data.targets), data.train.labels.T, strict=True):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -37,6 +37,10 @@ class ReadCycle:
     start: float | None = None  # Where it is part of a longer log: the seconds, or else samples, from its start
     row: int | None = None  # Of the sheet that listed it
 
+    @property
+    def title(self) -> str:
+        return _title(self.file, self.cycle, self.start)
+
 
 @dataclass(frozen=True)
 class _Unread:
@@ -61,18 +65,7 @@ class SkippedFile(_Unread):
     """A file that was taken for something other than a recording."""
 
 
-@dataclass(frozen=True)
-class Diagnosis:
-    read: ReadCycle
-    answer: dict[str, Any]  # As the model gives it
-
-    @property
-    def title(self) -> str:
-        return _title(self.read.file, self.read.cycle, self.read.start)
-
-
 Read = ReadCycle | BadFile | SkippedFile
-Outcome = Diagnosis | BadFile | SkippedFile
 
 
 @dataclass(frozen=True)

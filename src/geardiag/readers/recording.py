@@ -23,7 +23,7 @@ TIME = "a clock"
 MOST_BAD_SHARE = 0.01  # Of a log's cells in one channel
 
 
-class Stretch(NamedTuple):
+class Segment(NamedTuple):
     """The samples between two gaps of a recording, or all of them."""
 
     signals: np.ndarray  # Float32 (channels, samples)
@@ -92,7 +92,7 @@ class Recording:
         """That of its fastest channel, or None if it does not tell time in seconds."""
         return max((line for line, _ in self._timed(channels)), key=lambda line: len(line.times)).rate()
 
-    def stretches(self, channels: Sequence[Channel], rate: float | None, longest: float = np.inf) -> list[Stretch]:
+    def stretches(self, channels: Sequence[Channel], rate: float | None, longest: float = np.inf) -> list[Segment]:
         """Its samples at `rate`, which a recording without seconds is taken to have already.
 
         One that spans more than `longest` samples is a log, and is parted at its gaps. Any other must have none.
@@ -130,7 +130,7 @@ class Recording:
             seconds = float(main.first + after) if clock.scale else 0.0
             start, timestamp = seconds - first_row, clock.zero and clock.zero + timedelta(seconds=seconds)
             found.append(
-                Stretch(signals, start if clock.scale else None, timestamp, told, len(times) != len(signals.T))
+                Segment(signals, start if clock.scale else None, timestamp, told, len(times) != len(signals.T))
             )
         return found
 

@@ -1,11 +1,11 @@
 """A model's answer for one cycle, in words."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from geardiag.inference.manifest import Manifest
-from geardiag.inference.task import Target
+from geardiag.inference.task import Target, travel_times
 from geardiag.plant.quantities import WHAT_TO_INSPECT
 from geardiag.reports.wording import in_prose, in_unit
 
@@ -28,31 +28,40 @@ def finding(result: Answer, manifest: Manifest) -> str:
         return "It is unlike the healthy cycles. Check the sensors, then the machine."
     if result["unfamiliar"]:
         return "It is unlike the cycles that the model learned from, so do not rely on its answers. Check the sensors."
-    answers = {target: result["targets"][target.name] for target in targets}
-    faulty, doubtful = (with_verdict(word, result, targets) for word in ("fault", "undetermined"))
-    late = [target for target in faulty if manifest.parts and target.name not in manifest.parts]
-    classes = {t: answers[t]["value"] for t in targets if t.is_class and not t.parts}
-    classes = {target: value for target, value in classes.items() if value != target.healthy_class}
-    blamed = [target.advice or target.name for target in faulty if target not in late]
-    blamed += [part for value in classes.values() if (part := what_to_inspect(value, manifest))]
-    sentences = [f"Its {target.name} is {value}." for target, value in classes.items()]
-    if is_stalled := any(not answers[target].get("completed", True) for target in late):
-        sentences.append("The gear did not complete its travel, so do not fly it.")
-    if blamed:
-        sentences.append(f"Inspect {in_prose(blamed)}.")
-    if late and is_stalled and not blamed:
-        sentences.append(f"No part is clearly past its limit. Look for {late[0].advice}.")
-    elif late and not is_stalled:
-        cause = "" if blamed else f", and no part is clearly past its limit. Look for {late[0].advice}"
-        sentences.append(f"The gear is late{cause}.")
-    if doubtful:
-        sentences.append(f"This cycle cannot settle {in_prose([target.name for target in doubtful])}.")
+    classes = _classes_found(result, targets)
+    faulty, times = with_verdict("fault", result, targets), travel_times(targets)
+    parts = [target.advice or target.name for target in faulty if target not in times]
+    parts += filter(None, (what_to_inspect(value, manifest) for value in classes.values()))
+    sentences = [f"Its {name} is {value}." for name, value in classes.items()]
+    sentences += _what_to_do(parts, [target for target in faulty if target in times], result)
+    if doubtful := with_verdict("undetermined", result, targets):
+        sentences.append(f"This cycle cannot settle {in_prose(target.name for target in doubtful)}.")
     return " ".join(sentences)
+
+
+def _classes_found(result: Answer, targets: Sequence[Target]) -> dict[str, str]:
+    """By target, each learned class that is not the healthy one."""
+    learned = [target for target in targets if target.is_class and not target.parts]
+    values = {target: result["targets"][target.name]["value"] for target in learned}
+    return {target.name: value for target, value in values.items() if value != target.healthy_class}
+
+
+def _what_to_do(parts: Sequence[str], late: Sequence[Target], result: Answer) -> Iterator[str]:
+    is_stalled = not all(result["targets"][target.name]["completed"] for target in late)
+    if is_stalled:
+        yield "The gear did not complete its travel, so do not fly it."
+    if parts:
+        yield f"Inspect {in_prose(parts)}."
+    if late and not parts:
+        lead = "No part is" if is_stalled else "The gear is late, and no part is"
+        yield f"{lead} clearly past its limit. Look for {late[0].advice}."
+    elif late and not is_stalled:
+        yield "The gear is late."
 
 
 def what_to_inspect(condition: str, manifest: Manifest) -> str | None:
     """The part behind one of a gear's classes. A user's own classes have none."""
-    return WHAT_TO_INSPECT.get(condition) if manifest.regime else None
+    return WHAT_TO_INSPECT.get(condition) if manifest.is_gear else None
 
 
 def with_verdict(verdict: str, result: Answer, targets: Sequence[Target]) -> list[Target]:

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from geardiag.files import sha256
-from geardiag.inference.manifest import GRAPH, NOVELTY, SPLITS
+from geardiag.inference.manifest import DETECTOR, GRAPH, SPLITS
 from geardiag.models.candidate import Record
-from geardiag.reports.overview import Overview
+from geardiag.reports.overview.common import Overview
 from geardiag.reports.wording import SET_NAMES, in_unit, markdown_list, markdown_text, with_interval
 from geardiag.settings import layout
 from geardiag.tracking.lineage import COMMIT, DIRTY
@@ -30,7 +30,7 @@ def model_card(model: Overview, package: Path) -> str:
         "On what data": markdown_list(model.data()),
         "What it misses": markdown_list([*model.misses(), *warning]),
         "In detail": markdown_list(_details(model)),
-        "Rebuild": _rebuild(model.record, package, GRAPH if manifest.targets else NOVELTY),
+        "Rebuild": _rebuild(model.record, package, GRAPH if manifest.targets else DETECTOR),
         "Settings": markdown_list(f"{name}: {value}" for name, value in model.record.parameters.items()),
     }
     return "\n\n".join([*opening, *(f"#### {title}\n\n{text}" for title, text in sections.items() if text)]) + "\n"

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from geardiag.diagnosis import BY_URGENCY, Diagnosis, Outcome, status_of
 from geardiag.files import write_text
-from geardiag.fleet.outcomes import BY_URGENCY, status_of
+from geardiag.inference.differences import Difference
 from geardiag.inference.model import Model
 from geardiag.plant.parameters import Plant
-from geardiag.readers.batch import Diagnosis, Outcome
-from geardiag.reports import differences
 from geardiag.reports.answers import Answer, against_limit, finding, interval_in_words, with_verdict
+from geardiag.reports.differences import in_words
 from geardiag.reports.figures import grid, shared_legend, time_axis
 from geardiag.reports.page import as_png, render_page
 
@@ -22,7 +22,7 @@ MOST_DRAWN = 20
 MOST_DRAWN_CALM = 3  # Where no cycle needs attention
 MOST_DRAWN_CHANNELS = 6
 MOST_WORDED = 4  # Of a cycle's differences
-LEADING_SIGNS = 2  # That stand in the table
+LEADING_SYMPTOMS = 2  # That stand in the table
 CALM = ("ok", "known")
 HEALTHY, OWN, REPLAY, MARK = "#9fd3a8", "#1c2430", "#2a6fdb", "#fbdcc6"
 
@@ -66,9 +66,9 @@ class DiagnosisPage:
             row.facts = outcome.answer["notes"]
         else:
             row.urgency, limits = self._against_limits(outcome.answer)
-            signs = self._signs(outcome)
-            row.facts = limits + signs[:LEADING_SIGNS]
-            row.details = [each for each in signs + outcome.answer["notes"] if each not in row.facts]
+            symptoms = self._symptoms(outcome)
+            row.facts = limits + symptoms[:LEADING_SYMPTOMS]
+            row.details = [each for each in symptoms + outcome.answer["notes"] if each not in row.facts]
         self._rows.append(row)
         self._drawn = sorted([*self._drawn, row], key=lambda each: each.rank)
         if len(self._drawn) > MOST_DRAWN:
@@ -78,7 +78,11 @@ class DiagnosisPage:
         for row in [row for row in self._drawn if row.status not in CALM] or self._drawn[:MOST_DRAWN_CALM]:
             assert row.diagnosis
             signals = self.model.check_signals(row.diagnosis.read.signals).signals
-            marked = [] if row.status in CALM else differences.differences(self.model, signals)
+            marked = (
+                []
+                if row.status in CALM
+                else [each for each in self.model.differences(signals) if each.channel < len(signals)]
+            )
             replay = self._replay(row.diagnosis.answer)
             row.png, row.replayed = as_png(_draw(self.model, signals, marked, replay)), bool(replay)
         rows = sorted(self._rows, key=lambda row: row.rank)
@@ -93,20 +97,18 @@ class DiagnosisPage:
         numbers = with_verdict(result["status"], result, manifest.targets)
         for target in sorted(numbers, key=lambda each: each.name not in manifest.parts):
             value, interval = (result["targets"][target.name][key] for key in ("value", "interval"))
-            doubt = f", but may be anything from {interval_in_words(*interval)}" * (result["status"] == "undetermined")
+            is_settled = result["status"] != "undetermined"
+            doubt = "" if is_settled else f", but may be anything from {interval_in_words(*interval)}"
             if result["targets"][target.name].get("completed", True):
                 sentences.append(f"{against_limit(target, value)}{doubt}.")
             excesses.append(target.to_wear(value) - target.to_wear(target.limit))
         return max(excesses), sentences
 
-    def _signs(self, diagnosis: Diagnosis) -> list[str]:
+    def _symptoms(self, diagnosis: Diagnosis) -> list[str]:
         """What its signals show: each check that they fail, then how they differ from healthy ones."""
-        checked, manifest = self.model.check_signals(diagnosis.read.signals), self.model.manifest
-        found = differences.differences(self.model, checked.signals)[:MOST_WORDED]
-        signs = [*checked.problems, *(differences.in_words(self.model, each) for each in found)]
-        if diagnosis.answer["differences"]:  # The detector's own, which its first note tells
-            return signs or diagnosis.answer["notes"][:1]
-        return signs or [f"No signal stays clear of the {manifest.band_cycles} cycles' band: the signs are finer."]
+        signals = diagnosis.read.signals
+        differences = self.model.differences(signals)[:MOST_WORDED]
+        return [*self.model.check_signals(signals).problems, *(in_words(self.model, each) for each in differences)]
 
     def _replay(self, result: Answer) -> Replay:
         """The nominal gear with the estimated magnitudes, if those are the plant's faults and can be relied on."""
@@ -121,7 +123,7 @@ class DiagnosisPage:
         return {each.name: (plant.times, values) for each, values in zip(plant.channels, cycle.signals, strict=True)}
 
 
-def _draw(model: Model, signals: np.ndarray, marked: Sequence[differences.Difference], replay: Replay) -> Figure:
+def _draw(model: Model, signals: np.ndarray, marked: Sequence[Difference], replay: Replay) -> Figure:
     manifest, (low, _, high) = model.manifest, model.healthy_band
     shown = list(dict.fromkeys([*(each.channel for each in marked), *range(len(signals))]))[:MOST_DRAWN_CHANNELS]
     figure, axes = grid(len(shown), 1 if len(shown) <= 4 else 2, (10, 1.5) if len(shown) <= 4 else (5, 1.7), True)

@@ -11,15 +11,15 @@ from geardiag.evaluation.results import Results
 from geardiag.fitting.summary import FitSummary
 from geardiag.models.candidate import Candidate
 from geardiag.reports import figures
-from geardiag.reports.overview import OFTEN, Overview
+from geardiag.reports.overview.common import OFTEN, Overview
 from geardiag.reports.page import as_png, render_page
 from geardiag.reports.wording import SET_NAMES, counted, interval, percent
 from geardiag.settings.layout import FIGURES, FIT_OVERLAY
 from geardiag.tracking.lineage import COMMIT, DIRTY
-from geardiag.tracking.lookup import CHALLENGER, CHAMPION
 from geardiag.tracking.registry import Registry
 from geardiag.tracking.runs import Experiment
 from geardiag.tracking.trainings import run_of
+from geardiag.tracking.versions import CHALLENGER, CHAMPION
 
 MEASURES = {  # What the size of each of a gear's numbers is
     "air_in_oil": "share of air",
@@ -98,7 +98,7 @@ class Report:
             percent=percent,
             counted=counted,
             interval=interval,
-            measures=MEASURES if model.manifest.regime else {},
+            measures=MEASURES if model.manifest.is_gear else {},
         )
 
 

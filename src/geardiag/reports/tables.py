@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from geardiag.diagnosis import Diagnosis, Outcome, status_of
 from geardiag.files import whole_file
-from geardiag.fleet.outcomes import status_of
 from geardiag.inference.task import Target
-from geardiag.readers.batch import Diagnosis, Outcome, Read
+from geardiag.readers.batch import Read
 
 Row = Mapping[str, Any]
 

@@ -82,7 +82,7 @@ def check_recipes(params: Params, length: int | None) -> None:
     for name, recipe in params.recipes.items():
         try:
             kind = kind_of(recipe, params.train)
-            if kind.has_targets != (not params.recordings or bool(params.recordings.targets)):
+            if kind.has_targets != params.sort.has_labels:
                 raise InputError(
                     f"{recipe.architecture} needs {'' if kind.has_targets else 'empty '}recordings.targets."
                 )

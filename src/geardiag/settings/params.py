@@ -7,6 +7,7 @@ from pydantic import ValidationError, model_validator
 from ruamel.yaml import YAML, YAMLError  # Unlike PyYAML, it reads 1e-5 as DVC does.
 
 from geardiag.errors import InputError
+from geardiag.settings import sorts
 from geardiag.settings.layout import PARAMS, pipeline_folder
 from geardiag.settings.recordings import OwnGear, Recordings
 from geardiag.settings.section import Section, describe_problems
@@ -47,22 +48,28 @@ class Params(Section):
     promotion: Promotion | None = None
 
     @model_validator(mode="after")
-    def _is_consistent(self) -> Self:
+    def _has_one_source(self) -> Self:
         if (self.simulate is None) == (self.recordings is None):
             raise ValueError("it needs either simulate or recordings")
         if self.fit and not self.simulate:
             raise ValueError("fit needs simulate")
-        datasets = [self.dataset, *(recipe.dataset for recipe in self.recipes.values())]
-        if self.recordings and {"A", "B"} & set(datasets):
+        return self
+
+    @model_validator(mode="after")
+    def _suits_its_sort(self) -> Self:
+        datasets = {self.dataset, *(recipe.dataset for recipe in self.recipes.values())}
+        if self.recordings and datasets & {"A", "B"}:
             raise ValueError("dataset A and B are the simulator's; use `all`, and recordings.channels")
-        if self.simulate and "false_alarms" in self.evaluate.model_fields_set:
-            raise ValueError("evaluate.false_alarms is for recordings")
-        if self.recordings and not self.recordings.targets and (self.evaluate.folds or self.evaluate.leave_out):
+        if not self.sort.has_labels and (self.evaluate.folds or self.evaluate.leave_out):
             raise ValueError("evaluate.folds and leave_out need recordings.targets")
-        if not self.networks and not self.baselines:
-            raise ValueError("networks and baselines are both empty")
         if self.tracking.model and not self.promotion:
             raise ValueError("tracking.model needs a promotion block")
+        return self
+
+    @model_validator(mode="after")
+    def _names_its_models(self) -> Self:
+        if not self.recipes:
+            raise ValueError("networks and baselines are both empty")
         names = [*self.networks, *self.baselines, SEARCHED]
         if clashes := {name for name in names if names.count(name) > 1}:
             raise ValueError(f"the name {clashes.pop()} is taken; networks and baselines each need their own")
@@ -70,6 +77,12 @@ class Params(Section):
             if name not in self.networks:
                 raise ValueError(f"search.spaces.{name} must name an entry of networks")
         return self
+
+    @property
+    def sort(self) -> sorts.Sort:
+        if self.recordings:
+            return self.recordings.sort
+        return sorts.OWN_GEAR if self.fit else sorts.SIMULATED
 
     @property
     def recipes(self) -> dict[str, Recipe]:

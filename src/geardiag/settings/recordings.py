@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from geardiag.settings.section import Section
+from geardiag.settings.sorts import HEALTHY_ONLY, LABELLED, Sort
 
 CONDITION = re.compile(r"\s*(\S.*?)\s*([<>])=?\s*([-+]?(?:\d+[.,]?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*")
 
@@ -72,6 +73,10 @@ class Recordings(Reading):
     numbers: dict[str, Number] = Field(default={})
     healthy: dict[str, str] = Field(default={})  # Target: its healthy class
     trigger: Trigger | None = None
+
+    @property
+    def sort(self) -> Sort:
+        return LABELLED if self.targets else HEALTHY_ONLY
 
     @property
     def label_columns(self) -> list[str]:

@@ -155,7 +155,7 @@ class Evaluate(Section):
     noise_levels: tuple[Share, ...]
     folds: Annotated[int, Field(ge=2, le=100)] | None = None
     leave_out: str | None = None
-    false_alarms: Annotated[float, Field(gt=0, le=0.5)] = 0.02  # Of the detector of recorded cycles
+    false_alarms: Annotated[float, Field(gt=0, le=0.5)] = 0.02  # Of the detector
 
 
 class Tracking(Section):
@@ -173,9 +173,9 @@ class RecordedFloors(Section):
 
 class Promotion(Section):
     min_cycles: Count
-    min_accuracy: Share | None
-    min_recall: Share | None
-    max_missed_faults: Share | None
+    min_accuracy: Share | None = None
+    min_recall: Share | None = None
+    max_missed_faults: Share | None = None
     max_error: Share | None = None
     max_undetermined: Share | None = 0.5
     max_unanswered: Share | None = 0.5  # Cycles that are unfamiliar or refused

@@ -1,23 +1,21 @@
 """Find and load a registered model. A local store is read directly, because MLflow is slow to import."""
 
 import re
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.request import url2pathname
 
 from geardiag.errors import InputError
-from geardiag.inference import releases
 from geardiag.inference.manifest import MANIFEST
 from geardiag.inference.model import Model
 from geardiag.settings.layout import project_root
 from geardiag.tracking.location import Location
 from geardiag.tracking.tags import INSIDE_MODEL
+from geardiag.tracking.versions import CHAMPION, load_folder, resolve_version
 
 if TYPE_CHECKING:
     from geardiag.tracking.registry import Registry
 
-CHAMPION, CHALLENGER = "champion", "challenger"
 MODEL_URI = re.compile(r"(?:models:/(?P<name>[\w-]+)[@/])?(?P<version>[\w-]+)")
 
 
@@ -50,24 +48,6 @@ def open_registry(name: str | None = None) -> "Registry":
     from geardiag.tracking.store import Store
 
     return Registry(Store(location), name)
-
-
-def resolve_version(name: str, reference: str, versions: Sequence[str], aliases: Mapping[str, str]) -> str:
-    """Which of a model's versions, oldest first, a number or an alias stands for."""
-    if not versions:
-        raise InputError(f"No version of {name} is registered yet. Run `dvc repro` first.")
-    if reference == CHAMPION and CHAMPION not in aliases:
-        raise InputError(f"{name} has no champion yet. `geardiag promote` makes one, or says why not.")
-    if (version := {"latest": versions[-1], **aliases}.get(reference, reference)) not in versions:
-        raise InputError(f"{name} has no version or alias {reference!r}. `geardiag models` lists them.")
-    return version
-
-
-def load_folder(folder: Path, mlflow_model: Path) -> Model:
-    try:
-        return releases.load(folder, mlflow_model)
-    except Exception as error:  # ONNX Runtime's errors share no narrower class.
-        raise InputError(f"{folder} is not a whole geardiag model: {error}") from error
 
 
 def _place_of(name: str | None) -> tuple[Location, str]:

@@ -19,9 +19,9 @@ from mlflow.utils.mlflow_tags import MLFLOW_MODEL_VERSIONS
 from geardiag.errors import InputError
 from geardiag.inference.model import Model
 from geardiag.tracking.lineage import current_user
-from geardiag.tracking.lookup import CHALLENGER, CHAMPION, load_folder, resolve_version
 from geardiag.tracking.store import Store
 from geardiag.tracking.tags import GATE, INSIDE_MODEL, PACKAGE, REGISTRY
+from geardiag.tracking.versions import CHALLENGER, CHAMPION, load_folder, resolve_version
 
 HISTORY = "mlflow.geardiag.history."  # MLflow's UI hides the tags that start like its own.
 HISTORY_PREFIXES = (HISTORY, "history.")  # The second is that of release 0.1.0.

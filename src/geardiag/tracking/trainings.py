@@ -1,7 +1,6 @@
 """Each training as one MLflow run. The run keeps the result, so the same work is never done twice."""
 
 import shutil
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -59,12 +58,11 @@ class _EpochReporter:
 
 
 def _train(training: Training, candidate: Candidate, experiment: Experiment, checkpoint: Path) -> None:
-    tags, started = lineage_tags(), time.perf_counter()
+    tags = lineage_tags()
     with experiment.running(experiment.resume_or_start(candidate.name, "model", training.fingerprint, tags)) as run:
         run.describe(training.parameters)
         reporter = _EpochReporter(run, Progress(f"{candidate.name}, epoch"), training.parameters.get("epochs", 0))
-        fitted = training.run(checkpoint, reporter)
-        candidate.save(training, fitted, tags, time.perf_counter() - started)
+        candidate.train(training, checkpoint, reporter, tags)
         _complete(run, candidate)
 
 

@@ -18,7 +18,7 @@ TRAINING_MODE = "workflowType=machine_learning"  # The UI's default is for langu
 TERMS = {
     "selection_loss": "How far off a model is on the validation cycles. The lowest is registered.",
     "out_of_fold/errors": "The share of wrong classes, plus each number's error as a share of its span, on recordings "
-    "that were left out of training in turn. The lowest is registered, unless a mixture is nearly as good. "
+    "that were left out of training in turn. The lowest is registered. "
     "A network has it only if it led on the validation cycles.",
     "status/wrong": "The share of cycles with a definite answer that was mistaken.",
     "status/undetermined": "The share of cycles with a size too near its limit to call.",

@@ -1,0 +1,1 @@
+"""What puts the other packages to work: the stages, `init` and its templates, the search's loop, and promotion."""

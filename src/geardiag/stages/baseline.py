@@ -1,5 +1,0 @@
-"""Fit one of the baselines. Every kind of model is trained alike."""
-
-from geardiag.stages.train import run
-
-__all__ = ["run"]

@@ -1,9 +1,0 @@
-"""`python -m geardiag.template`, at the repository's root, writes the files that come from the template."""
-
-from pathlib import Path
-
-from geardiag.template import repository_files
-from geardiag.template.project import hash_plant, write_files
-
-write_files(Path(), repository_files())
-hash_plant(Path())
