@@ -88,7 +88,8 @@ class Bench:
         if gear:
             with np.load(gear / "scored.npz") as stored:
                 truth = {name: stored[name] for name in ("condition", *self.plant.paper_faults)}
-                yield f"Another model of the gear: {gear.name}", self.judge(CycleSet(stored["X"], truth))
+                cycles = CycleSet(stored["X"], truth, np.full(len(stored["X"]), stored["X"].shape[2]))
+                yield f"Another model of the gear: {gear.name}", self.judge(cycles)
 
     def regimes(self) -> dict[str, pd.DataFrame]:
         field, scale = self.simulate(None, REGIME_CYCLES), self.plant.full_scale[:, 0]

@@ -153,9 +153,16 @@ def test_with_many_independent_cycles_a_brief_new_shape_is_unfamiliar_wherever_i
 
 def test_the_stated_bound_holds_as_often_as_it_says():
     rng, bound = np.random.default_rng(0), FalseAlarmBound(aim=0.02, cycles=199, groups=199).most(199)
-    passed_by_each_term = [[2 - rarely_passed(1 + rng.random(199), 0.01) for _ in range(2)] for _ in range(2000)]
-    rates = 1 - np.prod(1 - np.array(passed_by_each_term), axis=1)
+    rates = np.array([2 - rarely_passed(1 + rng.random(199), 0.02) for _ in range(2000)])
     assert rates.mean() == pytest.approx(0.02, abs=0.001)
     assert np.mean(rates < bound) == pytest.approx(0.95, abs=0.015)
     words = str(FalseAlarmBound(aim=0.02, cycles=20, groups=4))
-    assert "20 cycles" in words and "under 21.6%, or 75%" in words and "fewer than 99 cycles" in words
+    assert "20 cycles" in words and "under 13.9%, or 53%" in words and "fewer than 49 cycles" in words
+
+
+@pytest.mark.parametrize("count", [10, 60])
+def test_one_spoilt_recording_does_not_hide_a_gross_fault(count):
+    signals, faulty = strokes(count, 1, 0), strokes(20, 1, 1)
+    signals[-1, 0] += 100
+    faulty[:, 1] += 2
+    assert flags(fit(signals), faulty).all()

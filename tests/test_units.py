@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from geardiag.errors import InputError
+from geardiag.fleet.rows import Row
 from geardiag.fleet.units import LEVELS, NEED_ATTENTION, Unit
 from geardiag.inference.task import Target
 from geardiag.reports.forecasts import unit_as_lines, unit_as_text
@@ -155,3 +156,18 @@ def test_a_row_with_no_file_and_no_date_stays_between_its_neighbours():
     outcomes = unit(np.ones(30), date=["" if n == 10 else str(DAY.replace(day=n + 1).date()) for n in range(30)])
     outcomes[10] = spoilt(outcomes[10], "refused")
     assert line(outcomes)["unit_status"] == "steady"
+
+
+def count_of(text):
+    return Row(2, "a.csv", "ok", None, "", None, {"cyclecount": text}, None).count
+
+
+@pytest.mark.parametrize("text", ["1001", "1001.0", "1,001", "1.001", "1 001", "1'001", "1.001E+03"])
+def test_a_count_is_read_as_spreadsheets_write_it(text):
+    assert count_of(text) == 1001
+
+
+@pytest.mark.parametrize("text", ["12.000", "12,000", "12.5", "-3", "inf", "about 12"])
+def test_a_count_that_is_unclear_is_refused(text):
+    with pytest.raises(InputError, match="whole number"):
+        count_of(text)

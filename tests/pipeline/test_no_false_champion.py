@@ -46,11 +46,11 @@ def test_three_lucky_test_units_make_no_champion_and_no_narrow_interval(tmp_path
 
 
 @pytest.mark.parametrize(
-    ("spoil", "status"), [(lambda cycle: cycle + 40, "unfamiliar"), (lambda cycle: cycle[:50], "refused")]
+    ("spoil", "status"), [(lambda cycle: cycle + 40, "unfamiliar"), (lambda cycle: cycle[:70], "refused")]
 )
 def test_a_model_that_gives_no_answer_for_its_test_cycles_is_refused_and_listed_so(tmp_path, spoil, status):
     rng, is_leaking, is_test = np.random.default_rng(0), np.arange(120) % 2, np.arange(120) >= 90
-    cycles = rng.normal(0, 1, (120, 80)) + 6 * np.outer(is_leaking, np.sin(np.arange(80)))
+    cycles = rng.normal(0, 1, (120, 200)) + 6 * np.outer(is_leaking, np.sin(np.arange(200)))
     labels = {"condition": np.where(is_leaking, "leak", "normal"), "split": np.where(is_test, "test", "train")}
     project, output = train(tmp_path, [spoil(each) if n >= 90 else each for n, each in enumerate(cycles)], labels)
     assert f"100.0% {status}" in output and "champion too" not in output

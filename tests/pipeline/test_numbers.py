@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from geardiag.pipeline.template import pipeline
+from geardiag.settings.sorts import LABELLED
 
 from projects import ONLY_TREES, Project
 
@@ -30,7 +31,7 @@ def train(folder, limit, blur=0.3):
     pd.DataFrame(rows, columns=["file", "gap", "unit", "split"]).to_csv(folder / "labels.csv", index=False)
     Project(folder).run("geardiag", "init", "rig", "--recordings", "labels.csv", "--target", "gap", "--group", "unit")
     project = Project(folder / "rig")
-    (project.folder / "dvc.yaml").write_text(pipeline(recorded=True, search=False))
+    (project.folder / "dvc.yaml").write_text(pipeline(LABELLED, search=False))
     project.set(ONLY_TREES | {"recordings.numbers": {"gap": {"unit": "um", "limit": limit}}})
     project.log.write_text(project.run("dvc", "repro").stdout)
     return project

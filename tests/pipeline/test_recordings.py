@@ -9,6 +9,7 @@ import pytest
 
 from geardiag.pipeline.template import pipeline
 from geardiag.settings.params import load_params
+from geardiag.settings.sorts import LABELLED
 
 from projects import ONLY_TREES, Project
 from strokes import CONDITIONS, record, record_units
@@ -25,7 +26,7 @@ def trained(tmp_path_factory):
     record_units(folder, 5, IN_FOLDERS)
     Project(folder).run("geardiag", "init", "rig", "--recordings", "labels.csv", "--group", "unit")
     project = Project(folder / "rig")
-    (project.folder / "dvc.yaml").write_text(pipeline(recorded=True, search=False))
+    (project.folder / "dvc.yaml").write_text(pipeline(LABELLED, search=False))
     project.set(ONLY_TREES | {"recordings.channels": ["Pressure"]})
     project.run("dvc", "repro")
     project.commit()

@@ -58,6 +58,7 @@ class Scorer:
         sets: dict[str, Any] = {"test": score_on(self._test)}
         if self.sets.held_out:
             sets["further"] = score(final, self._final.truth)
+            sets["unchanged_by_shift"] = self._shifted and _unchanged(final, judge(self._shifted))
         if out_of_fold is not None:
             sets |= self._score_out_of_fold(out_of_fold, final)
             loss = sets["validation"].loss
@@ -71,9 +72,6 @@ class Scorer:
             training_cycles=len(learned.train_positions),
             noise={f"{100 * level:g}": score_on(cycles) for level, cycles in self._noisy.items()},
             sizes=score_sizes(final, self._final.truth),
-            unchanged_by_shift=_unchanged(final, judge(self._shifted))
-            if self.sets.held_out and self._shifted
-            else None,
             **sets,
             **(self._unseen.score_answers(judge(self._unseen_set)) if self._unseen else {}),
         )

@@ -1,6 +1,7 @@
 """The outcomes of a fleet's sheet, by unit and in the order of each unit's life."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -15,6 +16,8 @@ from geardiag.readers.names import key, label_key, listed, natural_order
 
 KNOWN_COLUMNS = ("unit", "date", "cycle", "cyclecount", "repaired")
 DATE_WORDS = ("date", "datum", "day", "time")
+THOUSANDS = re.compile(r"(?!\d+[.,]000$)[1-9]\d{0,2}([.,'\s]\d{3})+")  # 12.000 may be twelve.
+PLAIN_NUMBER = re.compile(r"\d+(\.\d{1,2}|(\.\d+)?[eE]\+?\d+)?")
 FEW_FALLS = 1 / 8  # Of a count's steps. With more, the rows are merely shuffled.
 
 
@@ -36,8 +39,10 @@ class Row:
     def count(self) -> float | None:
         if not (text := self.cells.get("cyclecount")):
             return None
-        if not text.removesuffix(".0").isdecimal():
-            raise InputError(f"The cycle_count of {self.file} is {text!r}, which is no whole number.")
+        if THOUSANDS.fullmatch(text):
+            return float(re.sub(r"\D", "", text))
+        if not (PLAIN_NUMBER.fullmatch(text) and float(text).is_integer()):
+            raise InputError(f"The cycle_count of {self.file} is {text!r}. Write it as a plain whole number.")
         return float(text)
 
 

@@ -117,5 +117,7 @@ class Detector:
         near = nearest(squared_distances(points.clip(-1e12, 1e12).astype(np.float32), self.references), self.neighbours)
         local = (self.own_scatter[near].astype(np.float32) ** 2).mean(axis=1)
         scatter = self.scatter * np.sqrt((1 - COMMON_SCATTER) * local + COMMON_SCATTER)
-        differences = np.abs(points - self.references[near].mean(axis=1)) / scatter
+        offsets = points[:, None] - self.references[near]
+        # Midway between two operating points, a cycle lies at its neighbours' mean and far from each of them.
+        differences = np.maximum(np.abs(offsets.mean(axis=1)), np.abs(offsets).min(axis=1)) / scatter
         return np.sort(differences)[:, -max(1, int(LARGEST_SHARE * points.shape[1])) :].mean(axis=1)

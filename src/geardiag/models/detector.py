@@ -70,6 +70,9 @@ def with_limits(detector: Detector, terms: np.ndarray, false_alarms: float) -> D
 
     Each term is first scaled by its own rare values, so a few odd cycles in one cannot blind the others.
     """
+    if terms.shape[1] < FEWEST_FOR_STRAYS:  # One odd cycle among so few may be typical. It counts, but within bounds.
+        second_largest = np.sort(terms, axis=1)[:, -2:].min(axis=1, keepdims=True)
+        terms = terms.clip(max=STRAY_RATIO * second_largest.clip(1))
     rare = 1 - false_alarms / terms.shape[2]
     by_copy = [[np.quantile(_without_strays(term), rare, method="higher") for term in copy.T] for copy in terms]
     weighed = replace(detector, limits=np.max(by_copy, axis=0).clip(1))

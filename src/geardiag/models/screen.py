@@ -14,7 +14,7 @@ from geardiag.models.data import TrainingData
 from geardiag.models.detector import FalseAlarmBound, terms_when_disturbed, with_limits
 from geardiag.models.signal_limits import learn_signal_limits
 
-HEADROOM = 1.25  # Over the largest terms of a gear's few healthy cycles
+HEADROOM = 1.25  # Over the largest terms and scores of a gear's few healthy cycles
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,9 @@ def calibrate_screen(
 def _passing(detector: Detector, data: TrainingData, recorded: CycleTable) -> Detector:
     """The detector, with limits that the gear's own healthy cycles stay well within."""
     framed = data.window.frame(recorded.signals, recorded.rows["samples"].to_numpy())
-    largest = detector.terms(framed).max(axis=0)
-    return replace(detector, limits=np.maximum(detector.limits, HEADROOM * largest))
+    terms = detector.terms(framed)
+    wider = replace(detector, limits=np.maximum(detector.limits, HEADROOM * terms.max(axis=0)))
+    return replace(wider, limits=wider.limits * max(1, HEADROOM * wider.combine(terms).max()))
 
 
 def _widened(limits: tuple[SignalLimits, ...], data: TrainingData, recorded: CycleTable) -> tuple[SignalLimits, ...]:

@@ -1,11 +1,11 @@
-"""Learn what each channel's signal usually does, for the checks that travel with a model."""
+"""Learn the limits of each channel's signal, for the checks that travel with a model."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from geardiag.inference.signals import SURE_SATURATION, Signal, SignalLimits
+from geardiag.inference.signals import LEAST_SPIKE, SURE_SATURATION, Signal, SignalLimits
 from geardiag.models.data import TrainingData
 
 MOST_CYCLES = 2000
@@ -69,11 +69,12 @@ def _limits(
     slack = 0.01 * span
     bandwidths = [signal.bandwidth() for signal in signals]
     slowest = _most([1 / max(each, 1e-9) for each in bandwidths])
+    spikes = [max((height for _, height in signal.spikes()), default=0) for signal in signals]
     return SignalLimits(
         span=span,
         lowest=low - margin,
         highest=high + margin,
-        spike=MARGIN * _most([max((height for _, height in signal.spikes()), default=0) for signal in signals]),
+        spike=MARGIN * _most(spikes, least=LEAST_SPIKE * span if lenient else 0),
         flatness=max(LEAST_FLATNESS, MARGIN * _most(list(map(Signal.flatness, signals, is_noisy)))),
         bandwidth=1 / (MARGIN * slowest) if slowest else 0,
         typical_bandwidth=float(np.median([each for each in bandwidths if math.isfinite(each)] or [0])),

@@ -78,11 +78,8 @@ class DiagnosisPage:
         for row in [row for row in self._drawn if row.status not in CALM] or self._drawn[:MOST_DRAWN_CALM]:
             assert row.diagnosis
             signals = self.model.check_signals(row.diagnosis.read.signals).signals
-            marked = (
-                []
-                if row.status in CALM
-                else [each for each in self.model.differences(signals) if each.channel < len(signals)]
-            )
+            differences = [] if row.status in CALM else self.model.differences(signals)
+            marked = [each for each in differences if each.channel < len(signals)]  # Its length has no chart.
             replay = self._replay(row.diagnosis.answer)
             row.png, row.replayed = as_png(_draw(self.model, signals, marked, replay)), bool(replay)
         rows = sorted(self._rows, key=lambda row: row.rank)

@@ -13,9 +13,8 @@ from geardiag.settings.sorts import SIMULATED
 
 def run(params: Params) -> None:
     table, earlier = read_table(CYCLES, channels=[]), Splits.load(SPLITS) if SPLITS.exists() else None
-    splits = split_cycles(
-        table, params.split, params.sort, earlier, params.recordings.group if params.recordings else None
-    )
+    group = params.recordings.group if params.recordings else None
+    splits = split_cycles(table, params.split, params.sort, earlier, group)
     if params.sort is not SIMULATED:  # Only now is it known what the settings must fit.
         check_recipes(params, TrainingData.from_splits(table, splits, params.augment, params.sort).window.length)
         if params.evaluate.leave_out:

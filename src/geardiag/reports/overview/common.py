@@ -168,10 +168,8 @@ class Overview(ABC):
         """Each number that was called ok past its limit, the most often first, with how often and how far past."""
         missed = []
         for target in self.numbers:
-            share, worst = (
-                self.scores.final.numbers[target.name].missed_faults,
-                self.scores.sizes[target.name].worst_missed,
-            )
+            share = self.scores.final.numbers[target.name].missed_faults
+            worst = self.scores.sizes[target.name].worst_missed
             if share and worst is not None:
                 size = in_unit(worst, target.unit, digits=4)
                 words = f"ok in {counted(share)} cycles past the limit of {target.limit:g}, at worst at {size}"
