@@ -1,4 +1,4 @@
-"""Print the table of docs/performance.md. Run it on an otherwise idle machine.
+"""Print the table of docs/results/performance.md. Run it on an otherwise idle machine.
 
 python benchmarks/speed.py [steps] [shapes] [simulation] [pipeline] [scaling] [--keep DIR]
 """

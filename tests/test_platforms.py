@@ -43,7 +43,7 @@ def test_every_pinned_package_admits_the_pythons_that_we_name(python):
 
 
 def test_the_docs_install_the_tested_versions_and_say_how_to_go_without_cuda():
-    pages = "\n".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
+    pages = "\n".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
     commands = re.findall(r"pip install [^`\n]*", pages)
     assert [command for command in commands if "--constraint" not in command] == []
     assert any("/whl/cpu" in command for command in commands)

@@ -44,7 +44,7 @@ def test_a_stages_code_is_all_that_python_imports_for_it_and_holds_no_figure_tha
 def test_the_docs_tables_come_from_the_committed_results():
     results, page = (
         pd.read_csv(ROOT / "studies/paper/results.csv"),
-        (ROOT / "docs/paper.md").read_text(encoding="utf-8"),
+        (ROOT / "docs/results/paper.md").read_text(encoding="utf-8"),
     )
     assert fill_page(page, results) == page
     assert fill_page(page, results.assign(accuracy=0.5)) != page

@@ -25,7 +25,7 @@ from paper_results import fill_page, results_table, tables
 RESULTS = Path("results.csv")
 MINIROCKET = Path("minirocket.csv")
 FIGURES = Path("figures")
-DOCS_PAGE = Path("../../docs/paper.md")
+DOCS_PAGE = Path("../../docs/results/paper.md")
 PROPOSED = "DDCNN-40-B"
 TABLE_11 = ("CNN-A", "CNN-B", "DDCNN-40-A", PROPOSED, "DDCNN2-A", "DDCNN2-B")
 

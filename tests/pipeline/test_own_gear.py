@@ -1,4 +1,4 @@
-"""Follow docs/own-gear.md, command by command, on a gear that the plant cannot match."""
+"""Follow docs/guides/own-gear.md, command by command, on a gear that the plant cannot match."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from projects import Project
 
 pytestmark = pytest.mark.xdist_group("gear")
 
-GUIDE = Path(__file__).parents[2] / "docs/own-gear.md"
+GUIDE = Path(__file__).parents[2] / "docs/guides/own-gear.md"
 RIG = rigs.RIGS["commuter"]
 SMALL = {
     "simulate.cycles": 2000,

@@ -11,7 +11,7 @@ from strokes import record, record_units
 
 pytestmark = pytest.mark.xdist_group("full")
 
-GUIDE = (Path(__file__).parents[2] / "docs/own-network.md").read_text()
+GUIDE = (Path(__file__).parents[2] / "docs/guides/own-network.md").read_text()
 NETWORK, SETTINGS = (re.search(rf"```{kind}\n(.*?)```", GUIDE, re.DOTALL)[1] for kind in ("python", "yaml"))
 
 

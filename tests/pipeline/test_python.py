@@ -38,7 +38,7 @@ def test_the_docstrings_examples(model, module):
 
 
 def test_the_examples_in_the_docs(model):
-    failed, tried = doctest.testfile(str(Path(__file__).parents[2] / "docs/python.md"), module_relative=False)
+    failed, tried = doctest.testfile(str(Path(__file__).parents[2] / "docs/reference/python.md"), module_relative=False)
     assert failed == 0 < tried
 
 

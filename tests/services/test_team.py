@@ -87,7 +87,7 @@ def test_a_worker_that_loses_the_database_says_so_and_goes_on_later(postgres, tm
 
 
 def test_the_server_as_the_guide_starts_it_answers_to_its_documented_name(tmp_path):
-    guide, port = (Path(__file__).parents[2] / "docs/team.md").read_text(), free_port()
+    guide, port = (Path(__file__).parents[2] / "docs/guides/team.md").read_text(), free_port()
     command = shlex.split(re.search(r"mlflow server .*?(?=```)", guide, re.DOTALL)[0].replace("\\\n", ""))
     command[command.index("--backend-store-uri") + 1] = "sqlite:///mlflow.db"
     command[command.index("--port") + 1] = port

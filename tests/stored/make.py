@@ -116,7 +116,7 @@ def simulated(scratch, kept):
 def fitted_gear(scratch, kept):
     """A model of the guide's gear. Its drawings and its fitted plant are kept too."""
     rig, rng = rigs.RIGS["commuter"], np.random.default_rng(0)
-    guide = (HERE.parents[1] / "docs/own-gear.md").read_text()
+    guide = (HERE.parents[1] / "docs/guides/own-gear.md").read_text()
     (kept / "gear.toml").write_text(re.search(r"```toml\n(.*?)```", guide, re.DOTALL)[1])
     (scratch / "healthy").mkdir()
     for number in range(8):
