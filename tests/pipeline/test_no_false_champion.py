@@ -46,7 +46,7 @@ def test_three_lucky_test_units_make_no_champion_and_no_narrow_interval(tmp_path
 
 
 @pytest.mark.parametrize(
-    ("spoil", "status"), [(lambda cycle: cycle + 40, "unfamiliar"), (lambda cycle: cycle[:70], "refused")]
+    ("spoil", "status"), [(lambda cycle: cycle + 40, "unfamiliar"), (lambda cycle: cycle[:120], "refused")]
 )
 def test_a_model_that_gives_no_answer_for_its_test_cycles_is_refused_and_listed_so(tmp_path, spoil, status):
     rng, is_leaking, is_test = np.random.default_rng(0), np.arange(120) % 2, np.arange(120) >= 90
