@@ -45,7 +45,7 @@ def open_run(page, links, name):
 def test_the_reports_first_screen_answers_a_reliability_engineer(page, full, commit):
     page.goto((full.folder / "reports/index.html").as_uri())
     scores = full.scores["models"][full.scores["best"]]
-    missed = scores["by_truth"]["faulty"]["ok"]
+    missed = scores["further"]["by_truth"]["faulty"]["ok"]
     for text in (
         "landing gear's hydraulics",
         "version 1 of gear-diagnosis, and the champion",
