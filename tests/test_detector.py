@@ -20,12 +20,12 @@ from geardiag.settings.sections import Augment
 from geardiag.settings.sorts import HEALTHY_ONLY, SIMULATED
 
 
-def strokes(units, each, seed, channels=3, samples=160, levels=(0,)):
+def strokes(units, each, seed, channels=3, samples=160, levels=(0,), noise=0.02):
     """Each unit has its own gains, and runs at one of the levels."""
     rng, unit = np.random.default_rng(seed), np.arange(units).repeat(each)
     gains, level = rng.normal(1, 0.03, (units, channels, 1)), rng.choice(levels, (units, 1, 1))
     shape = np.sin(np.pi * np.arange(1, channels + 1)[:, None] * np.linspace(0, 1, samples))
-    return ((gains * shape + level)[unit] + rng.normal(0, 0.02, (len(unit), channels, samples))).astype(np.float32)
+    return ((gains * shape + level)[unit] + rng.normal(0, noise, (len(unit), channels, samples))).astype(np.float32)
 
 
 def data_of(signals, each=None, noise=0, shift=0, sort=HEALTHY_ONLY):
@@ -75,6 +75,16 @@ def test_each_operating_point_has_its_own_limits():
     detector = fit(strokes(120, 1, 0, levels=(0, 10, 20)))
     assert flags(detector, strokes(200, 1, 1, levels=(0, 10, 20))).mean() < 0.06
     assert flags(detector, strokes(50, 1, 2, levels=(5, 11))).all()
+
+
+def test_a_cycle_from_better_sensors_is_familiar_to_a_model_of_simulations():
+    data = data_of(strokes(400, 1, 0, samples=800), sort=SIMULATED)
+    detector = fit_detector(data)[0]
+    detector = with_limits(detector, detector.terms(strokes(400, 1, 1, samples=800))[None], 0.02)
+    exact = strokes(100, 1, 2, samples=800, noise=0)
+    assert flags(detector, exact).mean() < 0.1
+    assert flags(replace(detector, least_noise=np.zeros(3)), exact).all()
+    assert detector.score(exact[7:8]) == pytest.approx(detector.score(exact)[7], rel=1e-4)
 
 
 def test_it_bears_the_noise_that_augment_allows():

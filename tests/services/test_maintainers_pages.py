@@ -79,7 +79,7 @@ def test_the_fleets_first_screen_ranks_the_units_and_each_has_its_histories(page
     expect(rows).to_have_count(6)
     expect(rows.last).to_be_in_viewport()
     # So quick a model leaves some sizes of the sound gear undetermined, and then it is not called steady.
-    expect(rows.last).to_contain_text(re.compile(r"gear-4.*(No wear shows|may be near its limit)", re.S))
+    expect(rows.last).to_contain_text(re.compile(r"gear-4.*(No wear shows|the limit may be near)", re.S))
     leaking = rows.filter(has_text="<b>five")
     expect(leaking).to_contain_text(re.compile(r"\d+ \(\d+ to \d+\).*piston seal", re.S))
     leaking.get_by_role("link").click()

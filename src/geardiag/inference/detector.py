@@ -16,7 +16,7 @@ from typing import Self
 import numpy as np
 
 from .differences import Difference, Profiles
-from .motifs import Motifs
+from .motifs import Motifs, noise_level
 
 SEGMENTS = 8
 FEWEST_SAMPLES = 6  # Of a segment
@@ -41,6 +41,11 @@ def statistics(framed: np.ndarray, margin: int) -> np.ndarray:
             each = [part.mean(axis=2), part.min(axis=2), part.max(axis=2), part.std(axis=2), steps]
             found[first : first + BATCH, :, n] = np.stack(each, axis=2)
     return found
+
+
+def noise_by_channel(framed: np.ndarray) -> np.ndarray:
+    """(cycles, channels): the deviation of each one's noise."""
+    return noise_level(framed.reshape(-1, 1, framed.shape[2])).reshape(framed.shape[:2])
 
 
 def levels(statistics: np.ndarray) -> np.ndarray:
@@ -72,6 +77,7 @@ class Detector:
     neighbours: int
     limits: np.ndarray  # By term
     healthy: np.ndarray  # The `Profiles` of healthy training cycles
+    least_noise: np.ndarray  # By channel: what a quieter cycle's is raised to, as better sensors are no fault
     motifs: Motifs | None = None
 
     def score(self, framed: np.ndarray) -> np.ndarray:
@@ -83,7 +89,7 @@ class Detector:
 
     def terms(self, framed: np.ndarray) -> np.ndarray:
         """(cycles, terms), before their limits apply."""
-        terms = self.terms_of_statistics(statistics(framed, self.margin))
+        terms = self.terms_of_statistics(statistics(self._as_noisy_as_training(framed), self.margin))
         if not self.motifs:
             return terms
         batches = np.array_split(framed, 1 + len(framed) // BATCH)
@@ -111,6 +117,14 @@ class Detector:
         if "motifs.scale" in arrays:
             own["motifs"] = Motifs(*(arrays[f"motifs.{field.name}"] for field in fields(Motifs)))
         return cls(**own)
+
+    def _as_noisy_as_training(self, framed: np.ndarray) -> np.ndarray:
+        """The same noise is added to every cycle, so that an answer never depends on the cycles beside it."""
+        if not self.least_noise.any():
+            return framed
+        own = noise_by_channel(framed).clip(max=self.least_noise)
+        missing = np.sqrt(self.least_noise**2 - own**2).astype(np.float32)
+        return framed + missing[:, :, None] * np.random.default_rng(0).standard_normal(framed.shape[1:], np.float32)
 
     def _neighbours(self, points: np.ndarray) -> np.ndarray:
         """Each difference is scaled by how much such cycles differ among themselves, as they may be noisy or rare."""

@@ -9,7 +9,15 @@ from sklearn.covariance import ledoit_wolf_shrinkage
 
 from geardiag.cycles.folds import can_be_folded, each_fold, k_folds
 from geardiag.cycles.table import CycleTable
-from geardiag.inference.detector import NEIGHBOURS, Detector, levels, nearest, squared_distances, statistics
+from geardiag.inference.detector import (
+    NEIGHBOURS,
+    Detector,
+    levels,
+    nearest,
+    noise_by_channel,
+    squared_distances,
+    statistics,
+)
 from geardiag.inference.differences import profiles
 from geardiag.inference.motifs import Motifs
 from geardiag.models.augment import Disturbance, add_noise, shift
@@ -20,6 +28,7 @@ MOST_CYCLES = 3000  # That are kept as references, and that set the limits
 FEWEST_FOR_MOTIFS, MOST_FOR_MOTIFS = 1000, 5000  # Cycles
 MOST_HEALTHY = 200  # Cycles, against which differences are told
 AT_ONCE = 128  # Cycles
+QUIET_SHARE = 0.1  # Of the training cycles, which lie below the least noise
 FOLDS = 10
 CONSTANT, LEAST_CHANGE = 1e-5, 1e-3  # Of a channel's deviation. A statistic that never varied may vary by the second.
 LEAST_SCATTER = 0.01  # Of a statistic's deviation
@@ -44,7 +53,8 @@ def fit_detector(data: TrainingData) -> tuple[Detector, np.ndarray | None]:
     healthy = profiles(data.healthiest(MOST_HEALTHY))
     detector = _fit(copies, scale, data.shift, healthy)
     if not data.sort.has_scarce_cycles:
-        return replace(detector, motifs=_motifs(data, rng)), None
+        noise = np.concatenate([*map(noise_by_channel, _batches(data, data.train_positions[chosen]))])
+        return replace(detector, least_noise=np.quantile(noise, QUIET_SHARE, axis=0), motifs=_motifs(data, rng)), None
     table, terms = data.train_labels, np.empty((*copies.shape[:2], len(detector.limits)))
     fold_of = k_folds(table, FOLDS, fewest_groups=2)
     if not can_be_folded(table.rows, fold_of):
@@ -189,6 +199,7 @@ def _fit(copies: np.ndarray, scale: np.ndarray, margin: int, healthy: np.ndarray
         neighbours,
         np.ones(2),
         healthy,
+        least_noise=np.zeros(len(scale)),  # In recordings, a quiet signal may be a machine that has stopped.
     )
 
 

@@ -80,7 +80,7 @@ def advice(unit: Unit) -> str:
         "earlier_fault": f"Inspect {parts}. If that was done, mark the repair in the sheet.",
         "warning": f"Plan to inspect {parts}.",
         "wearing": f"Watch {parts}.",
-        "undetermined": f"Watch {parts}, which may be near its limit.",
+        "undetermined": f"Watch {parts}: the limit may be near.",
     }[status]
 
 
