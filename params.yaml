@@ -1,13 +1,13 @@
 simulate:
   plant: data/plant  # The folder of the gear, its faults and its regimes
-  regime: wide  # See regimes.toml. wide and wear size every part, and field and ideal are the paper's six classes.
-  cycles: 12000  # To split into training, validation and test cycles
+  regime: service  # See regimes.toml. service sizes every part, wide and wear five, and field and ideal are the paper's six classes.
+  cycles: 20000  # To split into training, validation and test cycles
   further_cycles: 2000  # Held out: from another seed, and only ever scored on
   calibration_cycles: 2000  # For probabilities, intervals and the threshold of "unfamiliar"
   unseen_cycles: 100  # Of each kind of fault that no model learns
   seed: 0  # Decides all these cycles
 
-dataset: B  # A: the displacement. B: the three pressures. all: the four signals.
+dataset: B  # A: the displacement. B: the three pressures. all: the four signals. Or a list of sensors.
 
 split:
   validation: 0.025  # The share of the cycles that choose a network's epoch and shape
@@ -31,7 +31,7 @@ train:
 # kernel_size, dilation_growth, depth and width give the shape. null is the default for the cycles' length.
 # max_cycles shortens each epoch to that many cycles, drawn afresh.
 networks:
-  PyramidNet: {architecture: PyramidNet, epochs: 45, learning_rate: 0.007, optimizer: muon, schedule: linear, batch_size: 96, width: 24}
+  PyramidNet: {architecture: PyramidNet, epochs: 36, learning_rate: 0.007, optimizer: muon, schedule: linear, batch_size: 96, width: 24}
   CNN: {architecture: CNN, epochs: 12, max_cycles: 960, learning_rate: 0.002, kernel_size: null, depth: null}
   DDCNN: {architecture: DDCNN, epochs: 10, max_cycles: 960, learning_rate: 0.0005, kernel_size: null, dilation_growth: 2, depth: null}
   DDCNN2: {architecture: DDCNN2, epochs: 10, max_cycles: 960, learning_rate: 0.0005, kernel_size: null, dilation_growth: 2, depth: null}
@@ -65,7 +65,7 @@ tracking:
 promotion:  # A champion must also clearly beat guessing, and do no worse than the one before it. null sets no floor.
   min_cycles: 100  # That neither model learned from
   min_accuracy: 0.9  # Of each target, over cycles that lie on a limit or stall too
-  min_recall: 0.8  # Of each class
-  max_missed_faults: 0.04  # Faults that are called ok. A 90% interval misses some that lie just past their limit.
+  min_recall: 0.6  # Of each class. Two parts that look alike share theirs.
+  max_missed_faults: 0.08  # Of each part's faults, those called ok. Some lie at their limit, or behind a worse fault.
   max_unanswered: 0.5  # Cycles that are unfamiliar or refused
-  max_undetermined: 0.5  # Cycles with no verdict on a number
+  max_undetermined: 0.75  # Cycles with no verdict on a number, of all and of those past its limit

@@ -18,7 +18,7 @@ from geardiag.api.simulation import current_plant
 from geardiag.models.augment import add_noise
 from geardiag.plant.sensors import lagged, logged_slowly
 from geardiag.plant.simulation import CycleSet, simulate_set
-from geardiag.plant.unseen import UNSEEN_KINDS, simulate_unseen
+from geardiag.plant.unseen import simulate_unseen, unseen_kinds
 from geardiag.reports.wording import markdown_table
 
 CYCLES = 300  # For each ordinary recording and each unseen fault
@@ -30,12 +30,12 @@ class Bench:
     def __init__(self, seed: int) -> None:
         self.model, self.plant, self.seed = geardiag.load_model(), current_plant(), seed
         self.numbers = [target for target in self.model.model.manifest.targets if not target.is_class]
-        self.parts = [target for target in self.numbers if target.name in self.plant.paper_faults]
+        self.parts = [target for target in self.numbers if target.name in self.plant.faults]
         self.rng = np.random.default_rng(seed)
 
     def simulate(self, faults: dict | None, count: int = CYCLES, regime: str = "field", **factors: float) -> CycleSet:
         """With `faults` None, the regime's own. `factors` scale the restrictors' diameters."""
-        changed = {f"restrictor.{side}_diameter": factor for side, factor in factors.items()}
+        changed = {f"{side}_restrictor.diameter": factor for side, factor in factors.items()}
         nominal = {name: value * changed.get(name, 1) for name, value in self.plant.nominal.items()}
         self.seed += 1
         return simulate_set(replace(self.plant, nominal=nominal), regime, count, self.seed, impose=faults)
@@ -85,9 +85,10 @@ class Bench:
         slow_sensors = self.judge(mixed, lambda x: add_noise(lagged(x, 16), scale, 0.01, self.rng))
         yield "Six conditions, through a 3 Hz filter", self.judge(mixed, lambda x: self._filtered(x, 3))
         yield "Six conditions, a 1 Hz lag and then noise", slow_sensors
+        yield from self._in_service(mixed)
         if gear:
             with np.load(gear / "scored.npz") as stored:
-                truth = {name: stored[name] for name in ("condition", *self.plant.paper_faults)}
+                truth = {name: stored[name] for name in ("condition", *self.plant.faults_in("field"))}
                 cycles = CycleSet(stored["X"], truth, np.full(len(stored["X"]), stored["X"].shape[2]))
                 yield f"Another model of the gear: {gear.name}", self.judge(cycles)
 
@@ -97,11 +98,11 @@ class Bench:
         return {
             "field": self.judge(field),
             "field at 10% noise": self.judge(field, lambda x: add_noise(x, scale, added, self.rng)),
-            **{name: self.judge(self.simulate(None, REGIME_CYCLES, name)) for name in ("wear", "wide")},
+            **{name: self.judge(self.simulate(None, REGIME_CYCLES, name)) for name in ("wear", "wide", "service")},
         }
 
     def sizes(self, table: pd.DataFrame) -> Iterator[list[str]]:
-        for target in self.numbers:
+        for target in (each for each in self.numbers if is_past(table, each).any()):
             truth = table[f"true_{target.name}"].replace(np.inf, target.worst)
             error = (target.to_wear(table[target.name]) - target.to_wear(truth)).abs()
             error = error[truth > SIZED_PUMP_LEAK] if target.name == "pump_leak" else error
@@ -114,13 +115,28 @@ class Bench:
 
     def unseen(self) -> Iterator[list[str]]:
         late = []
-        for kind in UNSEEN_KINDS:
+        for kind in unseen_kinds(self.plant, "service"):
             table = self.judge(simulate_unseen(self.plant, kind, CYCLES, self.seed))
             blamed = (table[[f"{part.name}_verdict" for part in self.parts]] == "fault").any(axis=1)
             late.append(table["status"][table["true_late"]])
             status = table["status"]
             yield [kind, *map(percent, (status != "ok", status == "unfamiliar", blamed & (status == "fault")))]
         yield [f"The {sum(map(len, late)):,} late gears among them", percent(pd.concat(late) != "ok"), "", ""]
+
+    def _in_service(self, mixed: CycleSet) -> Iterator[tuple[str, pd.DataFrame]]:
+        """What must not get a sound part blamed, or a faulty one passed."""
+        clogged = self._changed_field(2 * CYCLES, diagnoses=("clogged_filter",))
+        yield "A clogged filter", clogged[clogged["true_condition"] != "normal"]
+        yield "Six conditions, oil at 300 to 500 cSt", self._changed_field(CYCLES, viscosity=(300, 500))
+        gains = np.ones((CYCLES, len(self.plant.channels), 1))
+        errors = self.rng.choice([-1, 1], CYCLES) * self.rng.uniform(0.05, 0.1, CYCLES)
+        gains[range(CYCLES), self.rng.integers(1, 4, CYCLES), 0] += errors
+        yield "Six conditions, one sensor 5 to 10% off", self.judge(mixed, lambda x: x * gains)
+
+    def _changed_field(self, count: int, **changes: object) -> pd.DataFrame:
+        self.seed += 1
+        plant = replace(self.plant, regimes={"field": replace(self.plant.regime("field"), **changes)})
+        return self.judge(simulate_set(plant, "field", count, self.seed))
 
     def _filtered(self, signals: np.ndarray, cutoff: float = 1) -> np.ndarray:
         return signal.sosfiltfilt(signal.butter(2, cutoff, fs=self.plant.rate, output="sos"), signals)
@@ -159,7 +175,8 @@ def main() -> None:
     regimes = bench.regimes()
     print(markdown_table(header, [outcomes(*each) for each in regimes.items()]), end="\n\n")
     header = ["In `wear`", "Mean error", "Where the gear completes its travel", "Interval covers", "Faulty but ok"]
-    print(markdown_table(header, bench.sizes(regimes["wear"])), end="\n\n", flush=True)
+    print(markdown_table(header, bench.sizes(regimes["wear"])), end="\n\n")
+    print(markdown_table(["In `service`", *header[1:]], bench.sizes(regimes["service"])), end="\n\n", flush=True)
     print(markdown_table(["Unseen fault", "Not ok", "Unfamiliar", "A sound part is blamed"], bench.unseen()))
 
 

@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 from scipy.integrate import odeint, solve_ivp
 
-from geardiag.plant.circuit import SMALL, STATES, derivatives
-from geardiag.plant.components import Gear
 from geardiag.plant.draws import draw_faults, draw_gear, generator
-from geardiag.plant.parameters import Plant, load_plant
+from geardiag.plant.equations import derivatives, linearise, switch
+from geardiag.plant.network import Tables
+from geardiag.plant.parameters import Plant, load_plant, packaged_plant
 from geardiag.plant.simulation import simulate_set
-from geardiag.plant.trajectory import METHOD, Solver, rodas, trajectory, true_signals
+from geardiag.plant.trajectory import Solver, rodas, trajectory
 
 PLANT = Path(__file__).parents[1] / "data" / "plant"
 CYCLES = 1800
@@ -29,22 +29,33 @@ Gears = list[dict[str, float]]
 
 
 def scipy_solver(
-    method: str, tolerance: float, gear: Gear, command: float, start: np.ndarray, times: np.ndarray
+    method: str,
+    tolerance: float,
+    tables: Tables,
+    command: float,
+    start: np.ndarray,
+    small: np.ndarray,
+    times: np.ndarray,
+    watched: np.ndarray,
 ) -> np.ndarray:
+    """For a gear with no pressure switch."""
+
     def slope(_: float, y: np.ndarray) -> np.ndarray:
-        dy = np.empty(STATES)
-        derivatives(gear, command, y, dy)
+        derivatives(tables, np.ascontiguousarray(y), dy := np.empty(len(y)))
         return dy
 
     def jacobian(_: float, y: np.ndarray) -> np.ndarray:
-        transposed = np.empty((STATES, STATES))
-        METHOD.linearise(gear, command, y.copy(), np.empty(STATES), transposed)
+        linearise(tables, y.copy(), small, np.empty(len(y)), transposed := np.empty((len(y), len(y))))
         return transposed.T.copy()
 
-    accuracy = {"rtol": tolerance, "atol": tolerance * SMALL}
+    switch(tables, float(command), start)
+    accuracy, (distinct, rows) = {"rtol": tolerance, "atol": tolerance * small}, np.unique(times, return_inverse=True)
     if method == "odeint":
-        return odeint(slope, start, [0, *times], Dfun=jacobian, tfirst=True, mxstep=100_000, **accuracy)[1:]
-    return solve_ivp(slope, (0, times[-1]), start, method, times, jac=jacobian, **accuracy).y.T
+        states = odeint(slope, start, [0, *distinct], Dfun=jacobian, tfirst=True, mxstep=100_000, **accuracy)[1:].T
+    else:
+        states = solve_ivp(slope, (0, times[-1]), start, method, distinct, jac=jacobian, **accuracy).y
+    start[:] = states[:, -1]
+    return states[watched][:, rows]
 
 
 def field_gears(plant: Plant) -> Gears:
@@ -53,7 +64,7 @@ def field_gears(plant: Plant) -> Gears:
 
 
 def signals(gears: Gears, solver: Solver) -> np.ndarray:
-    return np.array([true_signals(trajectory(gear, solver)) for gear in gears])
+    return np.array([trajectory(packaged_plant().schematic, gear, solver).signals for gear in gears])
 
 
 def worst_error(gears: Gears, solver: Solver, reference: np.ndarray) -> float:

@@ -15,7 +15,7 @@ from geardiag.reports.forecasts import unit_as_lines
 
 LEAK = Target("leak", unit="L/min", best=0, worst=20, limit=10)
 BORE = Target("bore", unit="mm", best=3, worst=1, limit=2)  # It wears downwards.
-MODEL = SimpleNamespace(targets=(LEAK, BORE), bias_correction={}, parts=set(), is_gear=False)
+MODEL = SimpleNamespace(targets=(LEAK, BORE), bias_correction={}, parts=set(), is_gear=False, advice={})
 DAY = datetime(2026, 1, 1)
 
 

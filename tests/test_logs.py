@@ -63,7 +63,7 @@ def test_a_log_at_rest_holds_nothing_whatever_its_level_and_noise(shapes, levels
 
 
 def test_a_pump_that_runs_up_long_before_the_command_is_no_activity(shapes):
-    times = ("selector.up_time", "selector.neutral_time", "selector.down_time", "cycle.duration")
+    times = ("lever.up_time", "lever.neutral_time", "lever.down_time", "cycle.duration")
     later = replace(PLANT, nominal=PLANT.nominal | {name: PLANT.nominal[name] + 10 for name in times})
     (piece,) = cut_log(simulate_set(later, "field", 1, seed=0).signals[0, 1:], shapes, WINDOW)
     assert (piece.is_cycle, piece.start) == (True, pytest.approx(1000, abs=110))

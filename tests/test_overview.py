@@ -28,7 +28,7 @@ def overview(target, outputs, labels, **kinds):
     both = judged(outputs, labels, targets, {"seal": 1, "gap": 0.06}, **kinds)
     scores = ModelScores(selection_loss=0, training_cycles=90, test=score(*both), noise={}, sizes=score_sizes(*both))
     manifest = Manifest(
-        "Trees", (Channel("force", "kN"),), {}, 50, Window(80, 80, 80, False), targets, {}, None, [], (), {}, {}
+        "Trees", (Channel("force", "kN"),), {}, 50, Window(80, 80, 80, False), targets, {}, None, [], (), *[{}] * 4
     )
     record = Record(
         recipe=Baseline(architecture="Trees"), fingerprint="", parameters={}, tags={}, history=[], seconds=1

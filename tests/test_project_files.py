@@ -95,7 +95,7 @@ def test_a_plant_whose_healthy_gear_stalls_is_refused_with_the_cause(new, tmp_pa
     gear = project.folder / "data/plant/gear.toml"
     text = gear.read_text().replace("69.596", "90").replace("30.099", "45").replace("276.1", "380")
     for old, later in ((2, 3), (15, 19), (16, 24)):
-        text = text.replace(f"_time = {{ value = {old},", f"_time = {{ value = {later},")
+        text = text.replace(f" at {old} s", f" at {later} s")
     gear.write_text(text)
     error = project.run("geardiag", "stage", "check", status=2).stderr
     assert re.search(r"healthy gear .* needs [\d.]+ s to (retract|extend)", error)

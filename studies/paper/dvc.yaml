@@ -12,7 +12,7 @@ stages:
   simulate:
     desc: Integrate the gear's hydraulics
     cmd: geardiag stage simulate
-    params: [simulate]
+    params: [simulate, dataset]
     deps:
     - ${simulate.plant}
     - data/code/simulate.hashes

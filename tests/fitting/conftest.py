@@ -20,13 +20,20 @@ def cycles(rig):
 
 
 @pytest.fixture
-def read(tmp_path):
+def gear(tmp_path):
+    """The gear's file. It is empty, which stands for the paper's circuit, until a test writes it."""
+    (tmp_path / "gear.toml").touch()
+    return tmp_path / "gear.toml"
+
+
+@pytest.fixture
+def read(tmp_path, gear):
     """The cycle table of these exported cycles."""
 
     def table(cycles, **settings):
         (folder := tmp_path / f"healthy-{len(list(tmp_path.iterdir()))}").mkdir()
         for number, cycle in enumerate(cycles):
             cycle.to_csv(folder / f"{number}.csv", index=False)
-        return read_healthy(OwnGear(drawings="gear.toml", healthy=folder, **settings)).table
+        return read_healthy(OwnGear(drawings=gear, healthy=folder, **settings)).table
 
     return table

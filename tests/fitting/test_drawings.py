@@ -1,11 +1,13 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from geardiag.errors import InputError
-from geardiag.fitting.drawings import Drawings, read_drawings
-from geardiag.fitting.limits import faults_of, manual_times, timed
-from geardiag.plant.parameters import PACKAGED, packaged_plant
+from geardiag.plant.earlier import RENAMED
+from geardiag.plant.faults import faults_of
+from geardiag.plant.gear_file import read_schematic
 
 PER_UNIT = [  # What one of the user's units is in ours
     ("cylinder.stroke", "in", 25.4),
@@ -38,7 +40,7 @@ def drawings(tmp_path_factory):
 
     def read(text):
         file.write_text(text, encoding="utf-8")
-        return read_drawings(file)
+        return read_schematic(file, for_fit=True)
 
     return read
 
@@ -46,14 +48,14 @@ def drawings(tmp_path_factory):
 @pytest.mark.parametrize(("name", "unit", "factor"), PER_UNIT)
 @given(value=st.floats(0.1, 1))
 def test_any_convertible_unit_gives_the_same_gear(drawings, name, unit, factor, value):
-    found = drawings(f'{name} = {{ value = {value}, unit = "{unit}" }}').given
-    assert found == {name: pytest.approx(value * factor, rel=1e-5)}
+    found = drawings(f'{name} = {{ value = {value}, unit = "{unit}" }}').drawn
+    assert found[RENAMED[name]] == pytest.approx(value * factor, rel=1e-5)
 
 
 def test_a_whole_plant_file_is_a_drawing_whose_assumed_values_are_only_guesses():
-    found = read_drawings(PACKAGED / "gear.toml")
-    assert (found.given["cylinder.stroke"], found.guessed["leg.mass"]) == (276.1, 200)
-    assert not found.given.keys() & found.guessed.keys()
+    found = read_schematic(Path(__file__).parents[1] / "stored/plant-0.2.0/gear.toml", for_fit=True)
+    assert (found.drawn["actuator.stroke"], found.guessed["leg.mass"]) == (276.1, 200)
+    assert not found.drawn.keys() & found.guessed.keys()
 
 
 @pytest.mark.parametrize(
@@ -61,7 +63,7 @@ def test_a_whole_plant_file_is_a_drawing_whose_assumed_values_are_only_guesses()
     [
         ('cylinder.strok = { value = 3, unit = "mm" }', "Did you mean cylinder.stroke"),
         ("cylinder.stroke = 300", "must be written as"),
-        ("stroke = 300", "no such parameter"),
+        ("stroke = 300", "there is no parameter"),
         ('cylinder.stroke = { value = 3, unit = "bar" }', "bar cannot be converted to mm"),
         ('cylinder.stroke = { value = "3", unit = "mm" }', "must be a number"),
         ('cylinder.stroke = { value = -3, unit = "mm" }', "above 0"),
@@ -75,21 +77,20 @@ def test_a_bad_entry_is_refused_by_name(drawings, text, cause):
 
 
 def test_limits_follow_the_gear_unless_the_user_sets_them(drawings):
-    gear = timed(packaged_plant().nominal | {"throttle.right_diameter": 6}, seconds=9)
-    faults, leak = faults_of(gear, Drawings())
-    assert (faults["right_throttle_blocked"].limit, leak) == pytest.approx((5, 1.65), abs=0.02)
-    assert manual_times(gear, Drawings())["manual.extension_time"] == pytest.approx(10.8, abs=0.05)
+    def faults(schematic):
+        return faults_of(schematic, schematic.nominal(), Path("gear.toml"), late_limit=lambda *_: 1.65)
 
-    own = drawings("""[limits]
-        right_throttle_blocked = { value = 0.22, unit = "in" }
-        pump_leak = { value = 1, unit = "mm" }
-        actuator_leak = { value = 0.003, unit = "L/min/bar" }
-        extension_time = { value = 11, unit = "s" }""")
-    faults, leak = faults_of(gear, own)
-    assert [faults["right_throttle_blocked"].limit, faults["actuator_leak"].limit, leak] == pytest.approx(
-        [5.588, 0.003, 1]
-    )
-    assert not any(fault.is_past_limit(size) for fault in faults.values() for size in fault.healthy)
-    assert manual_times(gear, own)["manual.extension_time"] == 10
-    with pytest.raises(InputError, match="past its limit of 9 s"):
-        manual_times(gear, Drawings(limits={"extension_time": 9}))
+    throttle = 'throttle.right_diameter = { value = 6, unit = "mm" }'
+    usual = faults(drawings(throttle))
+    assert [usual[name].limit for name in ("right_throttle_blocked", "pump_leak")] == pytest.approx([5, 1.65], 1e-3)
+
+    own = drawings(f"""{throttle}
+        [limits]
+        right_throttle_blocked = {{ value = 0.22, unit = "in" }}
+        pump_leak = {{ value = 1, unit = "mm" }}
+        actuator_leak = {{ value = 0.003, unit = "L/min/bar" }}
+        extension_time = {{ value = 11, unit = "s" }}""")
+    limits = [faults(own)[name].limit for name in ("right_throttle_blocked", "actuator_leak", "pump_leak")]
+    assert limits == pytest.approx([5.588, 0.003, 1])
+    assert not any(fault.is_past_limit(size) for fault in faults(own).values() for size in fault.healthy)
+    assert own.drawn["manual.extension_time"] == 10

@@ -4,11 +4,12 @@ import json
 import re
 import shlex
 import shutil
-import tomllib
 from pathlib import Path
 
 import numpy as np
 import pytest
+
+from geardiag.plant.parameters import load_plant
 
 import rigs
 from projects import Project
@@ -17,12 +18,14 @@ pytestmark = pytest.mark.xdist_group("gear")
 
 GUIDE = Path(__file__).parents[2] / "docs/guides/own-gear.md"
 RIG = rigs.RIGS["commuter"]
+LEFT_OUT = """clogged_filter accumulator_precharge_lost selector_leak left_restrictor_blocked right_restrictor_blocked
+    actuator_piston_line_leak actuator_rod_line_leak"""  # So few cycles cannot teach them all.
 SMALL = {
     "simulate.cycles": 2000,
     "simulate.further_cycles": 150,
     "simulate.calibration_cycles": 200,
     "simulate.unseen_cycles": 1,
-    "networks.PyramidNet.epochs": 15,
+    "networks.PyramidNet.epochs": 25,
     "baselines": {},
     "promotion.min_accuracy": 0.7,
     "promotion.min_recall": 0.2,
@@ -40,7 +43,8 @@ def save(file, seed, **faults):
 def guided(tmp_path_factory):
     """The project that the guide makes, and all that its commands print."""
     folder, text = tmp_path_factory.mktemp("gear"), GUIDE.read_text()
-    (folder / "gear.toml").write_text(re.search(r"```toml\n(.*?)```", text, re.DOTALL)[1])
+    schematic = re.search(r"```toml\n(.*?)```", text, re.DOTALL)[1]
+    (folder / "gear.toml").write_text(schematic + "".join(f"{name} = false\n" for name in LEFT_OUT.split()))
     for seed in range(5):
         save(folder / f"healthy/{seed}.csv", seed, actuator_leak=0.001 * seed)
     save(folder / "today.csv", 9, actuator_leak=0.03)
@@ -61,18 +65,18 @@ def test_from_drawings_to_a_diagnosis(guided):
     assert "today.csv: FAULT. Inspect the actuator's piston seal" in output
     (answer,) = project.diagnose("../today.csv")
     assert answer["targets"]["actuator_leak"]["value"] == pytest.approx(0.03, abs=0.008)
-    assert list(answer["targets"]) == ["condition", *rigs.FAULTS, "retraction_time", "extension_time"]
+    assert {*rigs.FAULTS, "pump_set_low", "actuator_binding", "extension_time"} < set(answer["targets"])
+    assert answer["suspects"][0] == "actuator_leak" and (project.folder.parent / "gear.png").exists()
     assert project.scores["models"]["PyramidNet"]["recorded"]["false_alarms"]["hits"] == 0
     assert "Running stage 'fit'" not in project.run("dvc", "repro").stdout
 
 
 def test_the_plant_file_says_where_each_value_came_from(guided):
-    gear = tomllib.loads((guided[0].folder / "data/fitted/gear.toml").read_text())
-    assert gear["cylinder"]["stroke"] == {"value": pytest.approx(200, abs=0.1), "unit": "mm", "source": "given"}
-    assert gear["restrictor"]["right_diameter"] == {"value": pytest.approx(0.85, 0.1), "unit": "mm", "source": "fitted"}
-    assert (gear["tank"]["pressure"]["value"], gear["unlock"]["bypass"]["value"]) == pytest.approx((5, 100), abs=1)
-    assert gear["relief"]["gradient"]["source"] == gear["oil"]["density"]["source"] == "assumed"
-    assert re.search(r"could not determine[^<]*relief.gradient", (guided[0].folder / "reports/index.html").read_text())
+    text = (guided[0].folder / "data/fitted/gear.toml").read_text()
+    assert re.search(r'stroke = "200 mm" # given', text) and re.search(r'overlap = "10 %" # assumed', text)
+    fitted = load_plant(guided[0].folder / "data/fitted").nominal
+    assert (fitted["right_restrictor.diameter"], fitted["tank.pressure"]) == pytest.approx((0.85, 5), rel=0.2)
+    assert "Reliably found from" in (guided[0].folder / "reports/index.html").read_text()
 
 
 def test_the_fit_is_a_run_and_the_card_says_that_no_fault_was_seen(guided):
@@ -84,7 +88,7 @@ def test_the_fit_is_a_run_and_the_card_says_that_no_fault_was_seen(guided):
 
 def test_the_project_simulates_its_own_gear(guided):
     project, _ = guided
-    project.run("geardiag", "simulate", "--fault", "pump_leak=3", "--regime", "field", "-o", "../simulated.csv")
+    project.run("geardiag", "simulate", "--fault", "pump_leak=1.4", "--regime", "field", "-o", "../simulated.csv")
     (answer,) = project.diagnose("../simulated.csv", "--report", "../why.html")
     assert answer["targets"]["condition"]["value"] == "pump_leak"
 
@@ -92,9 +96,9 @@ def test_the_project_simulates_its_own_gear(guided):
 def test_labelled_recordings_are_scored_and_can_refuse_a_champion(guided, tmp_path):
     shutil.copytree(guided[0].folder.parent, tmp_path, dirs_exist_ok=True)
     project = Project(tmp_path / guided[0].folder.name)
-    save(tmp_path / "labelled/Pump leak/a.csv", 20, pump_leak=3.0)
+    save(tmp_path / "labelled/Pump leak/a.csv", 20, pump_leak=1.4)
     save(tmp_path / "labelled/Actuator leak/b.csv", 21, actuator_leak=0.04)
-    save(tmp_path / "labelled/air in oil/c.csv", 22, pump_leak=2.5)  # The model cannot agree with this label.
+    save(tmp_path / "labelled/air in oil/c.csv", 22, pump_leak=1.3)  # The model cannot agree with this label.
     project.set({"fit.labelled": "../labelled"})
     output = project.run("dvc", "repro").stdout
     assert "Running stage 'fit'" not in output

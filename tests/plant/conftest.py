@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 
-from geardiag.plant.circuit import gear_record
 from geardiag.plant.parameters import load_plant
 
 FOLDER = Path(__file__).parents[2] / "data" / "plant"
@@ -14,14 +13,10 @@ def plant():
     return load_plant(FOLDER)
 
 
-@pytest.fixture(scope="session")
-def gear(plant):
-    return gear_record(plant.nominal)
-
-
 @pytest.fixture
 def folder(tmp_path):
-    return shutil.copytree(FOLDER, tmp_path / "plant")
+    """A copy of the plant files as release 0.2.0 wrote them, with no circuit of their own."""
+    return shutil.copytree(Path(__file__).parents[1] / "stored/plant-0.2.0", tmp_path / "plant")
 
 
 @pytest.fixture

@@ -1,8 +1,10 @@
+import shutil
+
 import pytest
 
 from geardiag.errors import InputError
 from geardiag.plant.fit import refit
-from geardiag.plant.parameters import load_plant
+from geardiag.plant.parameters import PACKAGED, load_plant
 from geardiag.plant.simulation import simulate_cycle
 
 
@@ -10,9 +12,11 @@ def contents(folder):
     return {file.name: file.read_text(encoding="utf-8") for file in folder.iterdir()}
 
 
-def test_the_stored_numbers_are_what_the_fit_gives(plant, folder):
-    stored = {**plant.nominal, **plant.one_second_limits, **{k: v.mild for k, v in plant.unseen.items()}}
-    fitted = refit(folder)
+def test_the_stored_numbers_are_what_the_fit_gives(plant, tmp_path):
+    stored = {**plant.nominal, **{k: v.mild for k, v in plant.unseen.items()}}
+    stored["pump_leak"] = plant.faults["pump_leak"].one_second_limit
+    fitted = refit(shutil.copytree(PACKAGED, tmp_path / "plant"))
+    assert load_plant(tmp_path / "plant").nominal == pytest.approx(plant.nominal, rel=1e-3)
     assert fitted == pytest.approx({name: stored[name] for name in fitted}, rel=1e-3)
 
 
@@ -36,7 +40,7 @@ def test_the_pump_leak_limit_is_where_the_gear_turns_late(plant):
     ("file", "old", "new", "message"),
     [
         ("gear.toml", "value = 7.5", "value = 1", "No restrictors"),
-        ("unseen.toml", "severe = 300", "severe = 4000", "slow_pump does not make the gear late"),
+        ("unseen.toml", "severe = 300", "severe = 4000", "slow_pump: it does not make the gear late"),
     ],
 )
 def test_an_impossible_fit_says_so_and_changes_nothing(folder, edit, file, old, new, message):

@@ -29,11 +29,12 @@ def test_two_gears_with_their_own_cycles_and_sensors_live_side_by_side(plant, fo
     assert refit(folder)["spool_stuck"] == pytest.approx(35, abs=0.02)
 
 
-def test_a_gear_file_without_cycle_or_sensors_has_the_papers(plant, folder, edit):
+def test_a_gear_file_without_cycle_or_sensors_has_the_papers(folder, edit):
+    before = load_plant(folder)
     edit("gear.toml", "[valve]\n", '[valve]\nseizure_time = { value = 32, unit = "s", source = "assumed" }\n')
     text = (folder / "gear.toml").read_text(encoding="utf-8")
     (folder / "gear.toml").write_text(re.sub(r"(?s)\[cycle].*(?=\[selector])", "", text), encoding="utf-8")
-    cycles = [simulate_cycle(each, regime="field").signals for each in (plant, load_plant(folder))]
+    cycles = [simulate_cycle(each, regime="field").signals for each in (before, load_plant(folder))]
     assert np.array_equal(*cycles)
 
 
@@ -41,7 +42,7 @@ def test_any_parameter_scatters_by_a_share_or_over_a_range(folder, edit):
     edit("regimes.toml", "drag = 0.4", 'oil.density = 0.02, "cylinder.external_load" = [1, 3]')
     plant = load_plant(folder)
     gears = [draw_gear(plant, "field", {}, generator(n)) for n in range(500)]
-    for name, ends in {"oil.density": (833, 867), "cylinder.external_load": (1, 3), "leg.drag": (1.2, 1.2)}.items():
+    for name, ends in {"oil.density": (833, 867), "actuator.load": (1, 3), "leg.drag": (1.2, 1.2)}.items():
         drawn = [gear[name] for gear in gears]
         assert (min(drawn), max(drawn)) == pytest.approx(ends, abs=0.02 * (ends[1] - ends[0]))
 
@@ -49,7 +50,7 @@ def test_any_parameter_scatters_by_a_share_or_over_a_range(folder, edit):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("neutral_time = { value = 15", "neutral_time = { value = 8", "needs 7.5 s to retract.*selector.neutral_time"),
+        ("neutral_time = { value = 15", "neutral_time = { value = 8", "needs 7.5 s to retract.*lever.neutral_time"),
         ("duration = { value = 32", "duration = { value = 25", "needs 10.8 s to extend.*cycle.duration"),
         ("duration = { value = 32", "duration = { value = 27", "scatter of field.*cycle.duration"),
         ("mass = { value = 200", "mass = { value = 5000", "cannot retract"),

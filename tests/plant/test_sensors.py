@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from geardiag.plant.draws import draw_gear, generator
+from geardiag.plant.regimes import Flaw, SensorErrors
 from geardiag.plant.sensors import draw_readings, filtered, lagged, logged_slowly
-from geardiag.plant.variation import Flaw, SensorErrors
 from geardiag.readers.resample import resample
 
 

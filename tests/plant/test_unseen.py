@@ -5,19 +5,20 @@ import pytest
 
 from geardiag.errors import InputError
 from geardiag.plant.simulation import simulate_cycle
-from geardiag.plant.unseen import HYDRAULIC_KINDS, NEVER_DELAYING_KINDS, SENSOR_KINDS, UNSEEN_KINDS, simulate_unseen
+from geardiag.plant.unseen import simulate_unseen, unseen_kinds
+from geardiag.plant.unseen_faults import KINDS, SENSOR_KINDS
 
 PRESSURES = ["system_pressure", "right_pressure", "left_pressure"]
 
 
-@pytest.mark.parametrize("kind", HYDRAULIC_KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in SENSOR_KINDS])
 def test_a_hydraulic_fault_makes_the_nominal_gear_late_over_its_whole_range_or_never(plant, kind):
-    _, mild, severe = plant.unseen[kind]
+    *_, mild, severe = plant.unseen[kind]
     late = {simulate_cycle(plant, {kind: size}).late for size in np.linspace(mild, severe, 5)}
-    assert late == {kind not in NEVER_DELAYING_KINDS}
+    assert late == {kind != "lost_precharge"}
 
 
-@pytest.mark.parametrize("kind", UNSEEN_KINDS)
+@pytest.mark.parametrize("kind", KINDS)
 def test_the_rest_of_the_gear_is_healthy(plant, kind):
     truth = simulate_unseen(plant, kind, 4, seed=0).truth
     assert set(truth["condition"]) == {kind}
@@ -49,3 +50,7 @@ def test_a_misscaled_sensor_reads_high_or_low(plant):
 def test_an_unknown_kind_is_refused(plant):
     with pytest.raises(InputError, match=r"pump_leak.*clogged_filter"):
         simulate_unseen(plant, "pump_leak", 1, seed=0)
+
+
+def test_what_a_regime_diagnoses_is_not_unseen_in_it(plant):
+    assert set(KINDS) - set(unseen_kinds(plant, "service")) == {"clogged_filter", "binding_piston", "lost_precharge"}

@@ -15,7 +15,7 @@ from scipy.io import savemat
 
 from geardiag.errors import InputError
 from geardiag.readers import limits
-from geardiag.readers.units import convert, spell
+from geardiag.units import convert, spell
 
 PSI = 14.503773773
 START = datetime(2026, 3, 1, 10)

@@ -3,7 +3,7 @@
 With that release installed: python tests/stored/make.py RELEASE
 
 RELEASE.tar.xz is a small project of recordings. models/RELEASE-SORT.tar.xz is an exported model of each other sort,
-with new recordings and its answers for them.
+with new recordings and its answers for them. plant-RELEASE has its plant files, and plant-RELEASE.npz some cycles.
 """
 
 import json
@@ -185,7 +185,22 @@ def store_model(release, make):
         archive(kept, HERE / f"models/{release}-{make.__name__.replace('_', '-')}.tar.xz")
 
 
+def store_plant(release):
+    """The plant files of a new project, and a cycle of each regime with the travel times."""
+    folder, cycles = HERE / f"plant-{release}", {}
+    with TemporaryDirectory() as scratch:
+        Project(Path(scratch)).run("geardiag", "init", "project")
+        shutil.copytree(Path(scratch) / "project/data/plant", folder, dirs_exist_ok=True)
+    faults = {"ideal": {"air_in_oil": 12}, "field": {}, "wear": {"actuator_leak": 0.03}, "wide": {"pump_leak": 1.5}}
+    for regime, fault in faults.items():
+        cycle = geardiag.simulate(fault, regime, seed=1, plant=folder)
+        truth = {name: cycle.attrs[name] for name in ("retraction_time", "extension_time")}
+        cycles |= {regime: cycle.to_numpy(np.float16)[:, 1:].T, f"{regime} truth": json.dumps([fault, truth])}
+    np.savez_compressed(HERE / f"plant-{release}.npz", **cycles)
+
+
 if __name__ == "__main__":
+    store_plant(sys.argv[1])
     for sort in (healthy_only, mixture, simulated, fitted_gear):
         store_model(sys.argv[1], sort)
     store_project(sys.argv[1])

@@ -64,10 +64,10 @@ class Diagnoser:
 
         Returns:
             A row for each cycle: `file`, `cycle`, `start`, `timestamp`, a sheet's own columns, `status`,
-            `anomaly_score`, a column named after each target, and `notes`. A class also has `NAME_probability`. A
-            number has `NAME_low` and `NAME_high`, and with a limit `NAME_verdict`. What cannot be judged has the
-            status `refused`, or in a log `incomplete`, and the cause in its notes. Files that are no recordings are
-            named in a warning.
+            `anomaly_score`, a column named after each target, a gear's `suspects`, and `notes`. A class also has
+            `NAME_probability`. A number has `NAME_low` and `NAME_high`, and with a limit `NAME_verdict`. What cannot
+            be judged has the status `refused`, or in a log `incomplete`, and the cause in its notes. Files that are
+            no recordings are named in a warning.
 
         Raises:
             InputError: Nothing could be judged.
@@ -89,8 +89,8 @@ class Diagnoser:
             raise InputError("\n".join(causes) or "No file was given.")
         for skipped in (each for each in outcomes if isinstance(each, SkippedFile)):
             warnings.warn(f"Skipped {skipped.file}: {skipped.message}", stacklevel=2)
-        targets = self.model.manifest.targets
-        return self._as_frame([row_of(each, targets) for each in outcomes if not isinstance(each, SkippedFile)])
+        manifest = self.model.manifest
+        return self._as_frame([row_of(each, manifest) for each in outcomes if not isinstance(each, SkippedFile)])
 
     def trend(self, sheet: Place) -> "pd.DataFrame":
         """Follow each unit's sizes over time, and say how many cycles are left until each reaches its limit.

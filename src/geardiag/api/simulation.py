@@ -26,7 +26,7 @@ def simulate(
         regime: The scatter and sensor errors to draw, such as `field`. With none, the gear is nominal and
             its sensors are exact.
         seed: Decides those draws.
-        plant: A plant or its folder. By default it is the enclosing project's, or else the packaged one.
+        plant: A plant, its folder, or a gear's file. By default the enclosing project's, or the packaged one.
 
     Returns:
         A row for each sample, as the standard CSV file has them. Its `attrs` hold the truth: each part's
@@ -44,13 +44,16 @@ def simulate(
     """
     from geardiag.plant.simulation import simulate_cycle  # Numba is slow to import.
 
-    if not isinstance(plant, Plant):
-        plant = current_plant() if plant is None else load_plant(Path(plant))
+    plant = plant if isinstance(plant, Plant) else plant_at(plant)
     cycle = simulate_cycle(plant, faults or {}, regime, seed)
     signals = {channel.label: values for channel, values in zip(plant.channels, cycle.signals, strict=True)}
     frame = pd.DataFrame({"time [s]": plant.times[: cycle.signals.shape[1]], **signals})
     frame.attrs.update(cycle.truth)
     return frame
+
+
+def plant_at(path: str | os.PathLike[str] | None) -> Plant:
+    return current_plant() if path is None else load_plant(Path(path))
 
 
 def current_plant() -> Plant:

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from geardiag.cli import diagnose, inspect, pipeline, registry, simulate, start, trend, ui
+from geardiag.cli import circuit, diagnose, inspect, pipeline, registry, simulate, start, trend, ui
 from geardiag.cli.failures import explain_failure
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 for command in (
     start.init,
+    circuit.circuit,
     inspect.inspect,
     simulate.simulate,
     diagnose.diagnose,

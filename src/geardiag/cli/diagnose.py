@@ -55,7 +55,7 @@ def diagnose(
     for outcome in _printed(diagnoser.outcomes(files), diagnoser, as_json, details):
         counts[status := status_of(outcome)] += 1
         if output and status != "skipped":
-            rows.append(row_of(outcome, diagnoser.model.manifest.targets))
+            rows.append(row_of(outcome, diagnoser.model.manifest))
         if page:
             page.add(outcome)
     if page:

@@ -2,6 +2,7 @@
 
 import io
 import math
+from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 TEXT_SUFFIXES = ("", ".csv", ".txt", ".dat")
+TIME = "time [s]"
 LARGEST_CYCLE = 100_000_000  # Bytes
 
 
@@ -29,24 +31,28 @@ def simulate(
     ] = None,
     regime: Annotated[
         str | None,
-        typer.Option(help="wide, field, wear or ideal. With none, a cycle is nominal and exact, and a fleet is field."),
+        typer.Option(help="Such as field. With none, a cycle is nominal and exact, and a fleet is field."),
     ] = None,
     fleet: Annotated[
         int | None, typer.Option(metavar="UNITS", min=1, max=1000, help="Write that many wearing gears, for `trend`.")
     ] = None,
     cycles: Annotated[int, typer.Option(min=1, max=10_000, help="Of each unit of a fleet.")] = 80,
+    gear: Annotated[
+        Path | None, typer.Option(metavar="FILE.toml", help="A schematic to simulate. Default: the project's gear.")
+    ] = None,
     seed: int = 0,
     force: Force = False,
 ) -> None:
     """Simulate one retraction and extension, or the histories of a fleet."""
     from geardiag.api import simulation
 
+    plant = simulation.plant_at(gear)
     if fleet:
         from geardiag.fleet.simulated import write_fleet
 
         if fault:
             raise InputError("A fleet draws its own wear, so --fleet goes without --fault.")
-        sheet = write_fleet(output, simulation.current_plant(), regime or "field", fleet, cycles, seed)
+        sheet = write_fleet(output, plant, regime or "field", fleet, cycles, seed)
         print(f"Wrote {fleet * cycles:,} cycles. Next: geardiag trend {sheet} --report fleet.html")
         return
     if output.suffix.lower() not in TEXT_SUFFIXES:
@@ -54,7 +60,7 @@ def simulate(
     if not output.parent.is_dir():
         raise InputError(f"{output}: No such file or directory.")
     spare_users_file(output, _is_simulated, force)
-    cycle = simulation.simulate(_magnitudes(fault), regime, seed)
+    cycle = simulation.simulate(_magnitudes(fault), regime, seed, plant)
     write_text(output, _as_csv(cycle))
     travels = {name: cycle.attrs[f"{name}_time"] for name in ("retraction", "extension")}
     travels = {name: time for name, time in travels.items() if not math.isnan(time)}
@@ -75,17 +81,14 @@ def _is_simulated(path: Path) -> bool:
     """
     import pandas as pd
 
-    from geardiag.plant.quantities import CHANNEL_UNITS
-
     if path.stat().st_size > LARGEST_CYCLE:
         return False
-    columns = {"time [s]": "float64"} | {f"{name} [{unit}]": "float32" for name, unit in CHANNEL_UNITS.items()}
     content = path.read_bytes()
     try:
-        cycle = pd.read_csv(io.BytesIO(content), dtype=columns)
+        cycle = pd.read_csv(io.BytesIO(content), dtype=defaultdict(lambda: "float32", {TIME: "float64"}))
     except ValueError:
         return False
-    if list(cycle) != list(columns) or _as_csv(cycle).encode() != content:
+    if cycle.columns[0] != TIME or _as_csv(cycle).encode() != content:
         return False
     return not cycle.round(4).equals(cycle)  # Whole numbers, for one, look the same whoever wrote them.
 

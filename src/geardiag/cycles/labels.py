@@ -14,8 +14,8 @@ from geardiag.inference.task import Channel, Target
 from geardiag.readers.column import Column, find_column
 from geardiag.readers.names import key, label_key, listed, natural_order
 from geardiag.readers.sheets import Findings
-from geardiag.readers.units import convert, spell
 from geardiag.settings.recordings import Number, Recordings
+from geardiag.units import convert, spell
 
 RESERVED = ("id", "hash", "samples", "group", "split")
 HEALTHY_NAMES = {"normal", "healthy", "ok", "good", "baseline"}

@@ -1,5 +1,6 @@
 """The cycles of a project that no model trains on."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 
 from geardiag.cycles.gear import HELD_OUT
 from geardiag.cycles.table import CycleTable, read_table
-from geardiag.settings.layout import HEALTHY, LABELLED
+from geardiag.settings.layout import HEALTHY, LABELLED, LEFT_OUT
 from geardiag.settings.sorts import Sort
 
 
@@ -23,7 +24,9 @@ class GearRecordings:
     @classmethod
     def load(cls, channels: Sequence[str], pipeline: Path = Path()) -> Self:
         labelled = read_table(pipeline / LABELLED, channels) if (pipeline / LABELLED).exists() else None
-        return cls(read_table(pipeline / HEALTHY, channels), labelled)
+        healthy, file = read_table(pipeline / HEALTHY, channels), pipeline / LEFT_OUT
+        left_out = json.loads(file.read_bytes()) if file.exists() else []
+        return cls(healthy.take(np.flatnonzero(~healthy.rows["id"].isin(left_out))), labelled)
 
     @property
     def fitted(self) -> CycleTable:

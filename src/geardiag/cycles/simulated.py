@@ -7,21 +7,19 @@ import pandas as pd
 
 from geardiag.cycles.table import CycleTable
 from geardiag.inference.task import Target
+from geardiag.plant.commands import STROKES, Stroke, deadline, strokes_of
 from geardiag.plant.parameters import Plant
-from geardiag.plant.quantities import WHAT_TO_INSPECT
-from geardiag.plant.selector import STROKES, Stroke, deadline, strokes_of
 from geardiag.plant.simulation import CycleSet
 
-GROSS_FAULT = "pump_leak"  # Past the paper's limit for it the gear hardly moves, so other faults leave no trace.
 FASTEST_SHARE = 0.6  # Of the manual's time: where a travel time's span starts
 
 
 def targets_of(plant: Plant, regime: str) -> tuple[Target, ...]:
     """The condition. Where faults come together it follows from each part's size, and the travel times go with it."""
-    condition = Target("condition", plant.conditions, healthy_class="normal")
+    faults = plant.faults_in(regime)
+    condition = Target("condition", ("normal", *faults), healthy_class="normal")
     if not plant.regime(regime).several_faults:
         return (condition,)
-    hiding = {GROSS_FAULT: plant.paper_faults[GROSS_FAULT].limit}
     parts = [
         Target(
             name,
@@ -29,10 +27,10 @@ def targets_of(plant: Plant, regime: str) -> tuple[Target, ...]:
             best=fault.best,
             worst=fault.worst,
             limit=fault.limit,
-            hides_others_beyond=hiding.get(name),
-            advice=WHAT_TO_INSPECT.get(name),
+            hides_others_beyond=plant.faults[name].limit if fault.one_second_limit else None,
+            advice=fault.inspect,
         )
-        for name, fault in plant.faults_in(regime).items()
+        for name, fault in faults.items()
     ]
     mismatch, strokes = plant.mismatch_in(regime), strokes_of(plant.nominal)
     times = [_travel_time(plant, s) for s in STROKES if s in strokes and (not mismatch or s.name in mismatch.strokes)]
@@ -51,7 +49,7 @@ def _travel_time(plant: Plant, stroke: Stroke) -> Target:
         worst=max(room, limit + plant.nominal["manual.allowance"]),
         limit=limit,
         open_ended=True,
-        advice=f"what slows the {stroke.name}",
+        advice=f"what slows the {stroke.name}, such as cold oil",
     )
 
 

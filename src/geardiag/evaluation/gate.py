@@ -16,6 +16,7 @@ from geardiag.evaluation.scores import ClassScores, wholly_right
 from geardiag.evaluation.shares import Share, mean_ratio, sums_by_group
 from geardiag.inference.answers import Answers, ClassAnswers
 from geardiag.inference.model import Model
+from geardiag.inference.task import part_names
 from geardiag.settings.sections import Promotion, RecordedFloors
 
 GUESSING_DEVIATIONS = 2.33  # Guessing gets this far above its mean once in a hundred tries.
@@ -110,7 +111,10 @@ def against_guessing(judged: Judged) -> Iterator[Check]:
             f"and over {scores.accuracy.count} cycles lucky guesses can reach {min(lucky, 1):.0%}."
         )
         yield from _at_least(f"{name}: mean recall, against guessing", mean, lucky, explanation)
+    parts = part_names([each.target for each in judged.judgements.answers])
     for name, number in judged.scores.numbers.items():
+        if name in parts:  # A gear's sensors may show one part faintly. Its condition shows whether the model learned.
+            continue
         guessing = float(_errors_of_guessing(judged.truth.labels[name]).mean())
         explanation = (
             f"{name} is not clearly better than guessing. It is off by {number.error:.1%} of its span on average, "

@@ -10,12 +10,13 @@ from geardiag.evaluation.shares import Scores, Share
 from geardiag.evaluation.truth import Truth
 from geardiag.inference.answers import Answers, ClassAnswers, NumberAnswers
 from geardiag.inference.judgements import Judgements
-from geardiag.inference.task import COVERAGE
+from geardiag.inference.task import COVERAGE, Target, part_names
 from geardiag.models.data import balancing_weights
 
 CONFIDENCE_BINS = 15
 SMALLEST_PROBABILITY = 1e-6
 SIZE_BINS = 20
+RELIABLY, FEWEST_FOUND = 0.9, 10  # The share of cycles, and how many of like size must show it
 VERDICTS = ("ok", "undetermined", "fault")
 STATUSES = ("ok", "known", "fault", "undetermined", "unfamiliar", "refused")
 ALARMS = ("fault", "unfamiliar", "refused")
@@ -92,6 +93,7 @@ class SizeScores(Scores):
     edges: list[float] = Field(default=[])  # Of bins, from the healthiest size to the worst. The limit is one of them.
     verdicts: dict[str, list[int]] = Field(default={})  # By verdict, the cycles in each bin
     worst_missed: float | None = None  # The furthest past the limit that was called `ok`
+    smallest_found: float | None = None  # The mildest that is reliably called `fault`, where no part is worse
 
 
 def score(judgements: Judgements, truth: Truth) -> SetScores:
@@ -123,7 +125,9 @@ def score(judgements: Judgements, truth: Truth) -> SetScores:
 def score_sizes(judgements: Judgements, truth: Truth) -> dict[str, SizeScores]:
     """For each number, the sizes that were tested and the verdicts on them."""
     numbers = [each for each in judgements.answers if isinstance(each, NumberAnswers)]
-    return {each.target.name: _score_size(each, _verdicts_given(each, judgements), truth) for each in numbers}
+    names = part_names([each.target for each in judgements.answers])
+    parts = [each.target for each in numbers if each.target.name in names]
+    return {each.target.name: _score_size(each, _verdicts_given(each, judgements), truth, parts) for each in numbers}
 
 
 def wholly_right(answers: Sequence[Answers], truth: Truth) -> np.ndarray:
@@ -247,7 +251,7 @@ def _score_number(answers: NumberAnswers, judgements: Judgements, truth: Truth) 
     )
 
 
-def _score_size(answers: NumberAnswers, verdicts: np.ndarray, truth: Truth) -> SizeScores:
+def _score_size(answers: NumberAnswers, verdicts: np.ndarray, truth: Truth, parts: Sequence[Target]) -> SizeScores:
     target, labels = answers.target, truth.labels[answers.target.name]
     smallest, largest = sorted(target.from_wear(float(end)) for end in (labels.min(), labels.max()))
     if (faulty := truth.faults(target)) is None:
@@ -265,5 +269,21 @@ def _score_size(answers: NumberAnswers, verdicts: np.ndarray, truth: Truth) -> S
             verdict: np.bincount(bins[verdicts == verdict] - first, minlength=last - first + 1).tolist()
             for verdict in VERDICTS
         },
+        smallest_found=_smallest_found(target, verdicts == "fault", faulty & _is_worst(target, truth, parts), labels),
         worst_missed=target.from_wear(float(missed.max())) if missed.size else None,
     )
+
+
+def _is_worst(target: Target, truth: Truth, parts: Sequence[Target]) -> np.ndarray:
+    """By cycle, whether no part is further past its limit. A worse fault may hide this one."""
+    excess = {part: truth.labels[part.name] - part.to_wear(part.limit) for part in parts}
+    return excess[target] >= np.max([*excess.values()], axis=0) if target in parts else np.ones(len(truth.groups), bool)
+
+
+def _smallest_found(target: Target, found: np.ndarray, among: np.ndarray, labels: np.ndarray) -> float | None:
+    order = np.argsort(labels[among])
+    sizes, found = labels[among][order], found[among][order]
+    for n in range(len(sizes) - FEWEST_FOUND + 1):
+        if found[n] and min(found[n : n + FEWEST_FOUND].mean(), found[n:].mean()) >= RELIABLY:
+            return float(target.from_wear(float(sizes[n])))
+    return None

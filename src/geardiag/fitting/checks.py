@@ -1,149 +1,209 @@
 """Reasons not to trust a fit: mixed-up channels, another machine, a wrong drawing or a faulty cycle."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import chain
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from geardiag.errors import InputError
-from geardiag.fitting.drawings import Drawings
-from geardiag.fitting.fit import Fit, Start
-from geardiag.fitting.recordings import CHANNELS, DISPLACEMENT, LEFT, RIGHT, SYSTEM
-from geardiag.plant.circuit import gear_record
-from geardiag.plant.components import disc, edge_area, in_series, with_hose
-from geardiag.plant.quantities import DIAGNOSED_FAULTS
-from geardiag.plant.selector import EXTENSION, RETRACTION, strokes_of
-from geardiag.plant.variation import Fault
+from geardiag.fitting.fit import Fit
+from geardiag.fitting.priors import held_to
+from geardiag.fitting.recordings import EXTENDING, POSITION, SUPPLY
+from geardiag.fitting.start import Start
+from geardiag.plant.commands import strokes_of
+from geardiag.plant.faults import Fault
+from geardiag.plant.parts.restrictors import Restrictor
 from geardiag.readers.names import listed
 
 ANOTHER_MACHINE = "For another kind of machine, leave out --gear: `--healthy` alone watches for any change."
 STROKE_SLACK = 0.05
+CLOSE = 0.01  # A mean error, as a share of the span, that swapped sides of known areas do not reach
 SWAP_GAIN = 0.75  # Swapped channels must cost less than this share.
-CORRECT_IT = "Correct gear.toml, or leave the value out to have it fitted."
-# Valves and lines add their own loss, so the ratio is below 1. The right side's drop is small, and known less well.
-USUAL_FLOW_RATIO, FLOW_RATIOS = 0.9, {"left": (0.62, 1.2), "right": (0.45, 1.5)}
-UNLIKELY = 3.0  # Standard deviations of a prior
-FAR_OFF, MOSTLY = 0.05, 0.3  # Of a channel's span, and of the time
+CORRECT_IT = "Correct gear.toml, or leave the value out to have it fitted. `geardiag circuit gear.toml` draws it."
+CONTRADICTED = 5.0  # Deviations of its prior by which the fit moves a drawn value
+MOST_NAMED = 3
+FAR_OFF, MOSTLY = 0.08, 0.3  # Of a channel's span, and of the time
+STROKE_OFF = 0.15  # Of a channel's span: its median error over a stroke
+DOUBTED = 3.0  # Deviations of the fit's own uncertainty
 OUTLIER = 2.0  # Times the median cycle's cost
+MOST_LEFT_OUT = 0.15  # Of the cycles that would be fitted, beyond one
 
 
-def check_recordings(start: Start) -> None:
-    """Refuse recordings from which no fit can start."""
-    recordings = list(start.travels)
-    lows = np.median([np.quantile(each.smooth, 0.1, axis=1) for each in recordings], axis=0)
-    highs = np.median([np.quantile(each.smooth, 0.9, axis=1) for each in recordings], axis=0)
-    steadiest = SYSTEM + int(lows[SYSTEM:].argmax())
-    if lows[SYSTEM] < 0.3 * lows[steadiest] and lows[steadiest] > 0.5 * highs[SYSTEM:].max():
-        raise InputError(
-            f"{CHANNELS[SYSTEM]} falls to the return line's pressure while {CHANNELS[steadiest]} stays high, so "
-            f"the two seem swapped. {_how_to_swap(SYSTEM, steadiest)}"
-        )
+def check_recordings(start: Start) -> dict[str, str]:
+    """Refuse recordings from which no fit can start. Return a sentence for each of the few that complete no stroke."""
+    _check_supply(start)
     still = [recording.name for recording, travels in start.travels.items() if not travels]
-    if 2 * len(still) > len(recordings):
+    if 2 * len(still) > len(start.travels):
         raise InputError(
             "The recordings show no stroke of a landing gear: one side of the cylinder under pressure, travel, and a "
-            f"stop with that side at the supply's pressure and the other drained. {ANOTHER_MACHINE}"
+            "stop with that side at the supply's pressure and the other drained. If your sensors cannot show that, "
+            f"list the `commands` in gear.toml. {ANOTHER_MACHINE}"
         )
-    if still:
+    if len(still) > most_left_out(len(start.travels)):
         raise InputError(f"No stroke is completed in {listed(still)}. Keep only healthy, whole cycles among these.")
-    stroke, sensors = start.drawings.given.get("cylinder.stroke"), start.sensors
-    if stroke and sensors.recorded[DISPLACEMENT] and abs(1e3 * sensors.span[DISPLACEMENT] / stroke - 1) > STROKE_SLACK:
-        raise InputError(
-            f"cylinder.stroke is given as {stroke:g} mm, but the displacement travels "
-            f"{1e3 * sensors.span[DISPLACEMENT]:.3g} mm. Correct the drawings or the channel's unit."
-        )
+    if (row := next(iter(start.travels)).roles[POSITION]) is not None:
+        name, travel = f"{start.schematic.sensors[row].places[0]}.stroke", 1e3 * start.sensors.span[row]
+        if (stroke := start.schematic.drawn.get(name)) and abs(travel / stroke - 1) > STROKE_SLACK:
+            raise InputError(
+                f"{start.schematic.as_written(name)} is given as {stroke:g} mm, but the displacement travels "
+                f"{travel:.3g} mm. Correct the drawings or the channel's unit."
+            )
+    return {name: f"No stroke is completed in {name}." for name in still}
+
+
+def most_left_out(cycles: int) -> int:
+    return max(1, math.floor(MOST_LEFT_OUT * cycles))
 
 
 def check_fit(start: Start, fit: Fit) -> None:
     """Refuse a fit that is of no use, with the likeliest reason. Each of these can pass for those after it."""
-    for problem in chain(_swapped(start), _wrong_drawings(fit, start.drawings), _not_followed(fit)):
+    problems = [*_not_followed(fit, 2 * FAR_OFF), *_wrong_drawings(fit), *_not_followed(fit, FAR_OFF)]
+    problems += _stroke_not_followed(fit)
+    areas = {f"{start.schematic.legs[0]}.{key}" for key in ("bore", "rod")}
+    is_convincing = not problems and areas <= start.schematic.drawn.keys() and fit.mean_errors.max() < CLOSE
+    for problem in chain(() if is_convincing else _swapped(start), problems):
         raise InputError(problem)
 
 
-def check_cycles(fit: Fit, faults: Mapping[str, Fault], held_out: Collection[str]) -> list[str]:
-    """Refuse each fitted cycle that looks odd, and return a sentence for each odd one among those named `held_out`.
-
-    Those stay, because a rate of false alarms means nothing once the likeliest alarms have been removed.
-    """
-    odd = dict(_odd_cycles(fit, faults))
-    if problems := [f"{why} Remove it." for name, why in odd.items() if name not in held_out]:
-        raise InputError("\n".join(problems))
-    return [f"{why} It is held out, so it is not learned, and an alarm on it counts as false." for why in odd.values()]
-
-
-def _odd_cycles(fit: Fit, faults: Mapping[str, Fault]) -> Iterator[tuple[str, str]]:
-    """Each cycle that shows a part past its limit, or that the gear of the others cannot explain, with a sentence."""
+def doubtful_cycles(fit: Fit, faults: Mapping[str, Fault]) -> dict[str, str]:
+    """A sentence for each cycle that clearly shows a part past its limit, or that the others' gear cannot explain."""
     costs = np.array([fit.problem.bin_costs(fit.point, n).mean() for n in range(len(fit.values))])
-    for cycle, values, cost in zip(fit.problem.cycles, fit.values, costs, strict=True):
+    usual = np.median(costs)
+    most = max(OUTLIER * usual, usual + 2 * DOUBTED * np.median(np.abs(costs - usual)))
+    doubts = {}
+    for n, cycle in enumerate(fit.problem.cycles):
         file = cycle.recording.name
-        sizes = {name: values[parameter] for name, parameter in DIAGNOSED_FAULTS.items()}
-        worst = max(faults.values(), key=lambda fault: fault.past_limit(sizes[fault.name]))
-        if worst.is_past_limit(sizes[worst.name]):
-            size = f"{sizes[worst.name]:.3g} {worst.unit} against a limit of {worst.limit:.3g}"
-            yield file, f"{file} does not look healthy: it shows {worst.name}, {size}."
-        elif cost > OUTLIER * np.median(costs):
-            yield file, f"{file} is unlike the other cycles, in its gear or in its channels."
+        if costs[n] > most:  # Whatever the fit has made of its parts, it has not explained the cycle.
+            doubts[file] = f"{file} is unlike the other cycles, in its gear or in its channels."
+        elif fault := _clear_fault(fit, n, faults):
+            size = f"{fit.values[n][fault.parameter]:.3g} {fault.unit} against a limit of {fault.limit:.3g}"
+            doubts[file] = f"{file} does not look healthy: it shows {fault.name}, {size}."
+    return doubts
+
+
+def _clear_fault(fit: Fit, n: int, faults: Mapping[str, Fault]) -> Fault | None:
+    """The furthest past its limit of the parts that stay so however the fit may err."""
+    values, priors = fit.values[n], fit.problem.own_priors
+    past = [each for each in faults.values() if each.parameter in priors and each.is_past_limit(values[each.parameter])]
+    deviations = fit.own_deviations(n) if past else {}
+    for fault in sorted(past, key=lambda each: -each.past_limit(values[each.parameter])):
+        prior, value = priors[fault.parameter], values[fault.parameter]
+        own = fault.size_error * (abs(value) if prior.additive else 1) / prior.spread
+        score = DOUBTED * math.hypot(deviations[fault.parameter], own)
+        if fault.is_past_limit(prior.move(value, -score if fault.rises else score)):
+            return fault
+    return None
+
+
+def _check_supply(start: Start) -> None:
+    """A supply that a pump always feeds is the steadiest of the pressures."""
+    recordings, roles = list(start.travels), next(iter(start.travels)).roles
+    if not start.schematic.supply or None in roles[SUPPLY:]:
+        return
+    lows = np.median([np.quantile(each.by_role, 0.1, axis=1) for each in recordings], axis=0)
+    steadiest = SUPPLY + int(lows[SUPPLY:].argmax())
+    if lows[SUPPLY] < 0.3 * lows[steadiest] and lows[steadiest] > 0.5 * start.sensors.working_pressure:
+        supply, other = (start.schematic.sensors[roles[role] or 0].name for role in (SUPPLY, steadiest))
+        raise InputError(
+            f"{supply} falls to the return line's pressure while {other} stays high, so the two seem swapped. "
+            f"{_how_to_swap(supply, other)}"
+        )
 
 
 def _swapped(start: Start) -> Iterator[str]:
     """The two sides differ in area, so that swapping them asks for loads and flows that no gear has."""
-    recordings = [cycle.recording.swapping(RIGHT, LEFT) for cycle in start.coarse.fit.problem.cycles]
-    other = Start.of(start.drawings, recordings)
-    is_better = all(other.travels.values()) and other.coarse.fit.cost < SWAP_GAIN * start.coarse.fit.cost
-    if is_better and not any(_wrong_drawings(other.coarse.fit, start.drawings)):  # A wrong bore may suit a swap too.
+    cycles = start.coarse.fit.problem.cycles
+    extending, retracting = cycles[0].recording.roles[EXTENDING:]
+    if extending is None or retracting is None:
+        return
+    other = Start.of(start.schematic, [cycle.recording.swapping(extending, retracting) for cycle in cycles])
+    if not all(other.travels.values()):
+        return
+    swapped = other.roughly_fitted(other.trials[0]).fit
+    if swapped.cost < SWAP_GAIN * start.coarse.fit.cost and not any(_wrong_drawings(swapped)):
+        first, second = (start.schematic.sensors[row].name for row in (extending, retracting))
         yield (
-            f"The plant fits far better with {CHANNELS[RIGHT]} and {CHANNELS[LEFT]} swapped. Left is the piston's "
-            f"side, which retracts the gear, and right is the rod's. {_how_to_swap(RIGHT, LEFT)}"
+            f"The plant fits far better with {first} and {second} swapped. {second} is on the side that retracts the "
+            f"gear. {_how_to_swap(first, second)}"
         )
 
 
-def _how_to_swap(one: int, other: int) -> str:
-    return (
-        f"To swap them, set fit.rename to {{{CHANNELS[one]}: {CHANNELS[other]}, {CHANNELS[other]}: {CHANNELS[one]}}}."
-    )
+def _how_to_swap(one: str, other: str) -> str:
+    return f"To swap them, set fit.rename to {{{one}: {other}, {other}: {one}}}."
 
 
-def _wrong_drawings(fit: Fit, drawings: Drawings) -> Iterator[str]:
-    """The oil that the piston sweeps must lose the recorded pressure in its throttle, and the load be likely."""
-    gear, bore = fit.gear, "cylinder.piston_diameter"
-    sides = {side: _flow_ratio(fit, side) for side in _fed_sides(fit) if f"throttle.{side}_diameter" in drawings.given}
-    if bore in drawings.given and (
-        wrong := [s for s, k in sides.items() if not FLOW_RATIOS[s][0] < k < FLOW_RATIOS[s][1]]
-    ):
-        throttle, scale = f"throttle.{wrong[0]}_diameter", math.sqrt(sides[wrong[0]] / USUAL_FLOW_RATIO)
-        sizes = {bore: gear[bore] / scale, throttle: gear[throttle] * scale}
-        options = ", or ".join(f"{name} near {size:.3g} mm and not {gear[name]:.4g}" for name, size in sizes.items())
-        yield f"The oil's flow contradicts the drawings. The recordings suggest {options}. {CORRECT_IT}"
-    load = dict(zip(fit.problem.priors.of_gear, fit.point.gear, strict=True)).get("cylinder.external_load", 0)
-    if abs(load) > UNLIKELY and {bore, "cylinder.rod_diameter"} <= drawings.given.keys():
+def _wrong_drawings(fit: Fit) -> Iterator[str]:
+    """The drawn values that the fit has had to move far. A wrong one drags others with it, so a few are named."""
+    schematic, priors = fit.problem.schematic, fit.problem.priors
+    drawn, moved = held_to(schematic), list[tuple[float, str, float]]()
+    for name, prior in priors.of_gear.items():
+        # What every cycle needs is the gear's, though the fit may have put it down to wear in each.
+        value, shown = float(np.median([values[name] for values in fit.values])), name
+        if key := schematic.parameters[name].stands_for:  # It multiplies the area of that diameter.
+            shown = f"{name.rpartition('.')[0]}.{key}"
+            value *= (float(np.median([schematic.value(values, shown) for values in fit.values])) / drawn[shown]) ** 2
+        if shown in drawn and value:
+            start, spread = priors.values[name], math.hypot(prior.spread, _own_spread(fit, name, shown))
+            score = abs(value - start if prior.additive else math.log(value / start)) / spread
+            moved.append((score, shown, drawn[shown] * math.sqrt(value) if key else value))
+    moved.sort(reverse=True)
+    if moved and moved[0][0] > CONTRADICTED:
+        findings = [
+            f"{schematic.as_written(name)} near {schematic.parameters[name].quantity.written(value, 3)} and not "
+            f"{drawn[name]:.4g}"
+            for score, name, value in moved[:MOST_NAMED]
+            if score > CONTRADICTED / 2
+        ]
+        instead = _or_the_bore(fit, *moved[0][1:])
         yield (
-            f"The two sides' pressures balance only with a steady load of {gear['cylinder.external_load']:.3g} kN, so "
-            f"{bore} or cylinder.rod_diameter seems wrong. {CORRECT_IT} If that load is real, give it as "
-            "cylinder.external_load."
+            f"The recordings contradict the drawings. To follow them the fit needs {', '.join(findings)}{instead}. "
+            f"A value may be wrong by more than that, or its part be plumbed otherwise. {CORRECT_IT}"
         )
 
 
-def _fed_sides(fit: Fit) -> list[str]:
-    recorded = {stroke for values in fit.values for stroke in strokes_of(values)}
-    return [side for side, stroke in (("left", RETRACTION), ("right", EXTENSION)) if stroke in recorded]
+def _or_the_bore(fit: Fit, name: str, needed: float) -> str:
+    """A restrictor that seems too narrow passes just the flow of a piston that is as much too wide."""
+    schematic = fit.problem.schematic
+    bore, is_restrictor = f"{schematic.legs[0]}.bore", isinstance(schematic.parts[name.rpartition(".")[0]], Restrictor)
+    if not (is_restrictor and bore in schematic.drawn):
+        return ""
+    other = schematic.drawn[bore] * schematic.drawn[name] / needed
+    return f", or else {schematic.as_written(bore)} near {other:.3g} mm and not {schematic.drawn[bore]:.4g}"
 
 
-def _flow_ratio(fit: Fit, side: str) -> float:
-    """The flow that the fit needs into a side, against what its throttle alone would pass at the recorded drop."""
-    gear, throttle = fit.gear, f"throttle.{side}_diameter"
-    fitted = with_hose(float(np.median([values[throttle] for values in fit.values])), gear[f"hose.{side}_diameter"])
-    inlet = in_series(edge_area(gear_record(gear), 1.0), disc(gear["restrictor.check_diameter"] / 1e3))
-    coefficient = gear["orifice.flow_coefficient"] / fit.problem.priors.values["orifice.flow_coefficient"]
-    return coefficient * in_series(inlet, disc(fitted / 1e3)) / disc(gear[throttle] / 1e3)
+def _own_spread(fit: Fit, name: str, shown: str) -> float:
+    """How far the median of the cycles may lie from the gear's value by chance."""
+    own = fit.problem.own_priors.get(shown)
+    return (1 if shown == name else 2) * own.spread / math.sqrt(len(fit.values)) if own else 0.0
 
 
-def _not_followed(fit: Fit) -> Iterator[str]:
+def _not_followed(fit: Fit, far_off: float) -> Iterator[str]:
     span, width = fit.problem.sensors.span[:, None], round(0.1 * fit.values[0]["cycle.rate"]) + 1
-    off = np.median([(np.abs(uniform_filter1d(e, width)) > FAR_OFF * span).mean(axis=1) for e in fit.errors], axis=0)
+    off = np.median([(np.abs(uniform_filter1d(e, width)) > far_off * span).mean(axis=1) for e in fit.errors], axis=0)
     if off.max() > MOSTLY:
+        channel = fit.problem.schematic.sensors[int(off.argmax())].name
         yield (
-            f"The plant cannot follow these recordings: in {CHANNELS[off.argmax()]} its best fit is over {FAR_OFF:.0%} "
-            f"off for {off.max():.0%} of the time. Check the channels and the drawings. {ANOTHER_MACHINE}"
+            f"The plant cannot follow these recordings: in {channel} its best fit is over {far_off:.0%} off for "
+            f"{off.max():.0%} of the time. Check the channels, the commands and the plumbing. {ANOTHER_MACHINE}"
         )
+
+
+def _stroke_not_followed(fit: Fit) -> Iterator[str]:
+    """Where no value would do, as for a one-way restrictor that is drawn two-way, the fit gives up on a stroke."""
+    schematic, problem = fit.problem.schematic, fit.problem
+    for stroke in strokes_of(fit.values[0]):
+        first = round(fit.values[0][stroke.start] * fit.values[0]["cycle.rate"])
+        during = fit.errors[0][:, first : first + round(problem.stroke_seconds * fit.values[0]["cycle.rate"])]
+        off = np.median(np.abs(during), axis=1) / problem.sensors.span
+        if off.max() > STROKE_OFF:
+            sensors = [each for each, error in zip(schematic.sensors, off, strict=True) if error > STROKE_OFF]
+            near = {schematic.plumbing.at.get(place) for each in sensors for place in each.places}
+            paths = [path for path in schematic.plumbing.paths if {path.inlet, path.outlet} & near]
+            beside = [name for path in paths for name in path.parts] or list(schematic.legs)
+            yield (
+                f"The plant cannot follow the {stroke.name}: it is up to {off.max():.0%} of the range off in "
+                f"{listed(each.name for each in sensors)}. Check the plumbing of {listed(beside)}, and which way any "
+                "check valve opens."
+            )

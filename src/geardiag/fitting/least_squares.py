@@ -14,22 +14,22 @@ import numpy as np
 
 from geardiag.errors import SimulationError
 from geardiag.fitting.misfit import Misfit
-from geardiag.fitting.priors import Prior, Priors
+from geardiag.fitting.priors import Prior, Priors, moved
 from geardiag.fitting.recordings import Recording, Sensors
-from geardiag.plant.quantities import DIAGNOSED_FAULTS, NEVER, RODS_AND_PISTONS, never_happens
-from geardiag.plant.selector import COMMAND_TIMES
-from geardiag.plant.trajectory import quick_rodas, trajectory, true_signals
+from geardiag.plant.commands import COMMAND_TIMES
+from geardiag.plant.quantities import NEVER, signed
+from geardiag.plant.schematic import Schematic
+from geardiag.plant.trajectory import quick_rodas, trajectory
 
 # The most that one bin or one part can cost. The fit gives up on what the plant cannot follow, in all channels at
 # once, and lets a part be plainly faulty.
 WORST_BIN, WORST_PART = 30.0, 60.0
 PATIENCE = 200  # How the first of these grows with the blur
 TIME_SPREAD = 0.02  # Of a stroke's time: how far a guessed command may be off
-OF_SENSORS = ("zero.", "gain.", "sensors.")
-THICKEST_ROD = 0.95  # Of its piston
+OF_SENSORS = (".zero", ".gain", ".sensor_lag")
 CONVERGED = 5e-4  # The share of the cost that a step must gain
 FIRST_NUDGE, NUDGE_EFFECT = 0.03, 2.0  # In standard scores, and in the norm of the residuals
-SCANNED_SCORES = np.linspace(-2.5, 2.5, 15)
+SCANNED_SCORES = np.linspace(-2.5, 2.5, 11)
 FAILED = 1e3  # The residuals of a gear that cannot be simulated
 
 T = TypeVar("T")
@@ -47,6 +47,7 @@ class Cycle(NamedTuple):
 
 @dataclass(frozen=True)
 class Problem:
+    schematic: Schematic
     priors: Priors
     cycles: Sequence[Cycle]
     sensors: Sensors
@@ -59,25 +60,24 @@ class Problem:
         """Those of each cycle. A command channel leaves its times uncertain by a sample."""
         recording = self.cycles[0].recording
         spread = TIME_SPREAD * self.stroke_seconds if recording.command is None else 1 / recording.rate
-        return {**self.priors.of_cycle, **dict.fromkeys(COMMAND_TIMES, Prior(spread, additive=True))}
+        return {**self.priors.of_cycle, **dict.fromkeys(COMMAND_TIMES, Prior(signed("s"), spread, additive=True))}
 
     @cached_property
     def misfits(self) -> list[Misfit]:
-        return [Misfit(*each, self.sensors, self.stroke_seconds, self.blur) for each in self.cycles]
+        return [Misfit(self.schematic, *each, self.sensors, self.stroke_seconds, self.blur) for each in self.cycles]
 
     @property
     def start(self) -> Point:
         return Point(np.zeros(len(self.priors.of_gear)), np.zeros((len(self.cycles), len(self.own_priors))))
 
     def gear_values(self, scores: np.ndarray) -> dict[str, float]:
-        values = _moved(self.priors.values, self.priors.of_gear, scores)
-        return values | {rod: min(values[rod], THICKEST_ROD * values[piston]) for rod, piston in RODS_AND_PISTONS}
+        return self.priors.moved(scores)
 
     def values(self, point: Point, n: int) -> dict[str, float]:
         """Every parameter of cycle n."""
         cycle = self.cycles[n]
         timing = {"cycle.rate": cycle.recording.rate, "cycle.duration": cycle.recording.duration, **cycle.commands}
-        values = _moved(self.gear_values(point.gear) | timing, self.own_priors, point.cycles[n])
+        values = moved(self.gear_values(point.gear) | timing, self.own_priors, point.cycles[n])
         return values | {name: NEVER for name, time in cycle.commands.items() if time == NEVER}
 
     def holding_gear(self, scores: np.ndarray, cycles: Sequence[Cycle]) -> Self:
@@ -153,7 +153,7 @@ class Problem:
         The plant's errors recur in every cycle, so the gear's priors must too, or many cycles would overrule them.
         """
         gear = [(len(self.cycles), np.inf)] * len(self.priors.of_gear)
-        own = [(1, WORST_PART if name in DIAGNOSED_FAULTS.values() else np.inf) for name in self.own_priors]
+        own = [(1, WORST_PART if name in self.priors.of_faults else np.inf) for name in self.own_priors]
         counts, worst = np.array(gear + own * len(self.cycles)).T
         return counts, worst
 
@@ -171,9 +171,9 @@ class Problem:
         rows = np.zeros((len(self._unknowns), residuals.size))
         for row, (is_shared, name) in zip(rows, self._unknowns, strict=True):
             prior, nudge = priors[is_shared][name], self._nudges.get((is_shared, name), FIRST_NUDGE)
-            if name not in by_value and not never_happens(name, values[name]):
-                nudged = values | prior.move(values, name, nudge)
-                changed = self._residuals(nudged, n, true if name.startswith(OF_SENSORS) else None)[0]
+            if name not in by_value and not (name in COMMAND_TIMES and values[name] == NEVER):
+                nudged = values | {name: prior.move(values[name], nudge)}
+                changed = self._residuals(nudged, n, true if name.endswith(OF_SENSORS) else None)[0]
                 by_value[name] = (changed - residuals).ravel() / (nudge * prior.spread) * (changed.max() != FAILED)
             row[:] = by_value.get(name, 0.0) * prior.spread
         return residuals, rows
@@ -183,7 +183,7 @@ class Problem:
     ) -> tuple[np.ndarray, np.ndarray]:
         """And the true signals behind them."""
         try:
-            true = true_signals(trajectory(values, quick_rodas)) if true is None else true
+            true = trajectory(self.schematic, values, quick_rodas).signals if true is None else true
         except SimulationError:
             still = np.zeros_like(self.cycles[n].recording.signals)
             return np.full_like(self.misfits[n](values, still), FAILED), still
@@ -202,13 +202,6 @@ def moved_by(point: Point, step: np.ndarray) -> Point:
 
 def _flat(point: Point) -> np.ndarray:
     return np.concatenate([point.gear, point.cycles.ravel()])
-
-
-def _moved(values: Mapping[str, float], priors: Mapping[str, Prior], scores: np.ndarray) -> dict[str, float]:
-    moved = dict(values)
-    for (name, prior), z in zip(priors.items(), scores.tolist(), strict=True):
-        moved |= prior.move(moved, name, z)
-    return moved
 
 
 def _loss(squares: np.ndarray, most: float | np.ndarray) -> np.ndarray:

@@ -10,10 +10,10 @@ from scipy.ndimage import median_filter
 
 from geardiag.cycles.gear import COMMANDS
 from geardiag.cycles.table import CycleTable
-from geardiag.plant.quantities import CHANNEL_UNITS
+from geardiag.plant.schematic import Schematic
 
-DISPLACEMENT, SYSTEM, RIGHT, LEFT = range(4)
-CHANNELS = tuple(CHANNEL_UNITS)
+# What a channel may show of a stroke: the travel, the supply, and the sides of the cylinder that extend and retract
+POSITION, SUPPLY, EXTENDING, RETRACTING = range(4)
 SMOOTHING = 0.1  # s
 DEVIATIONS_A_MEDIAN = 1.4826  # For Gaussian noise
 PILE = 3  # So many readings at the very top or bottom show that a sensor stops there.
@@ -22,8 +22,9 @@ PILE = 3  # So many readings at the very top or bottom show that a sensor stops 
 @dataclass(frozen=True, eq=False)
 class Recording:
     name: str
-    signals: np.ndarray  # (4, samples). A displacement that was not recorded is 0 throughout.
+    signals: np.ndarray  # (the gear's sensors, samples)
     rate: float
+    roles: tuple[int | None, ...]  # The channel that has each role, if any does
     command: np.ndarray | None = None  # The selector's position at each sample as 0, 1 or 2, in any order
 
     @property
@@ -40,20 +41,43 @@ class Recording:
         width = 2 * max(1, round(SMOOTHING * self.rate / 2)) + 1
         return np.array([median_filter(each, width, mode="nearest") for each in self.signals])
 
+    @cached_property
+    def by_role(self) -> np.ndarray:
+        """The smooth signal of each role, or 0. With no sensor on it, the supply is taken from the sides."""
+        signals = np.array([0 * self.times if row is None else self.smooth[row] for row in self.roles])
+        if self.roles[SUPPLY] is None:
+            signals[SUPPLY] = np.quantile(signals[EXTENDING:].max(axis=0), 0.8)
+        return signals
+
     def swapping(self, one: int, other: int) -> Self:
         signals = self.signals.copy()
         signals[[one, other]] = signals[[other, one]]
         return replace(self, signals=signals)
 
 
-def recordings_of(table: CycleTable) -> list[Recording]:
+def recordings_of(schematic: Schematic, table: CycleTable) -> list[Recording]:
     assert table.rate
-    names, recordings = [channel.name for channel in table.channels], []
+    names, roles, recordings = [channel.name for channel in table.channels], roles_of(schematic), []
     for position, name in enumerate(table.rows["id"]):
         channels = dict(zip(names, table.cycle(position).astype(float), strict=True))
-        signals = np.array([channels.get(each, np.zeros_like(channels[CHANNELS[SYSTEM]])) for each in CHANNELS])
-        recordings.append(Recording(name, signals, table.rate, _command(channels)))
+        signals = np.array([channels[sensor.name] for sensor in schematic.sensors])
+        recordings.append(Recording(name, signals, table.rate, roles, _command(channels)))
     return recordings
+
+
+def roles_of(schematic: Schematic) -> tuple[int | None, ...]:
+    """The sensor that has each role. That of a side is the nearest to it, unless the other side has the same."""
+    at, leg = schematic.plumbing.at, schematic.first_leg
+    rows = list(enumerate(schematic.sensors))
+    position = next((row for row, sensor in rows if sensor.places == [leg.name]), None)
+    by_junction = {at[each.places[0]]: row for row, each in rows if each.unit == "bar" and len(each.places) == 1}
+    sides = [
+        next((by_junction[each] for each in schematic.plumbing.nearest(at[port]) if each in by_junction), None)
+        for port in (f"{leg.name}.{leg.opposing}", f"{leg.name}.{leg.driving}")
+    ]
+    if sides[0] == sides[1]:
+        sides = [None, None]
+    return position, next((by_junction[each] for each in schematic.supply if each in by_junction), None), *sides
 
 
 def _command(channels: Mapping[str, np.ndarray]) -> np.ndarray | None:
@@ -67,19 +91,29 @@ def _command(channels: Mapping[str, np.ndarray]) -> np.ndarray | None:
 class Sensors:
     """Each array has an entry for each channel."""
 
-    recorded: np.ndarray  # Whether the recordings have it
-    span: np.ndarray  # The supply's pressure at rest, or the displacement's travel
+    is_pressure: np.ndarray
+    span: np.ndarray  # The highest pressure that lasts, or a displacement's travel
     noise: np.ndarray
     floor: np.ndarray  # Where readings stop, or else infinite
     ceiling: np.ndarray
     step: np.ndarray  # The logger's resolution, or 0
 
+    @property
+    def working_pressure(self) -> float:
+        """In bar, or 0 if no pressure is recorded."""
+        return float(self.span[self.is_pressure].max(initial=0))
+
     @classmethod
-    def of(cls, recordings: Sequence[Recording]) -> Self:
+    def of(cls, schematic: Schematic, recordings: Sequence[Recording]) -> Self:
         readings = np.concatenate([each.signals for each in recordings], axis=1)
-        travel = np.median([np.ptp(np.quantile(each.smooth[DISPLACEMENT], [0.02, 0.98])) for each in recordings])
-        pressure = np.median([np.quantile(each.smooth[SYSTEM], 0.9) for each in recordings])
-        span = np.array([travel or 1.0, *[abs(pressure) or 1.0] * 3])
+        is_pressure = np.array([sensor.unit == "bar" for sensor in schematic.sensors])
+        low, high, top = np.median(
+            [np.quantile(each.smooth, [0.02, 0.85, 0.98], axis=1) for each in recordings], axis=0
+        )
+        supply = recordings[0].roles[SUPPLY]
+        pressure = high[is_pressure].max(initial=0) if supply is None else high[supply]
+        span = np.where(is_pressure, abs(pressure), top - low)
+        span[span == 0] = 1
         # Differences over several samples also see noise that a filter has smoothed.
         lag = max(1, round(SMOOTHING * recordings[0].rate / 2))
         bends = np.abs(readings[:, 2 * lag :] - 2 * readings[:, lag:-lag] + readings[:, : -2 * lag])
@@ -87,7 +121,7 @@ class Sensors:
         levels = [np.unique(each, return_counts=True) for each in readings]
         floor, ceiling = ([_saturation(*each, end) for each in levels] for end in (0, -1))
         steps = [np.median(np.diff(v)) if 1 < len(v) < 0.5 * counts.sum() else 0.0 for v, counts in levels]
-        return cls(np.ptp(readings, axis=1) > 0, span, noise, np.array(floor), np.array(ceiling), np.array(steps))
+        return cls(is_pressure, span, noise, np.array(floor), np.array(ceiling), np.array(steps))
 
 
 def _saturation(values: np.ndarray, counts: np.ndarray, end: int) -> float:

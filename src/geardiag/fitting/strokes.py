@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from geardiag.fitting.recordings import DISPLACEMENT, LEFT, RIGHT, SYSTEM, Recording
+from geardiag.fitting.recordings import EXTENDING, POSITION, RETRACTING, SUPPLY, Recording
+from geardiag.plant.commands import COMMAND_TIMES, EXTENSION, LEAD, RELEASE, RETRACTION, STROKES, Stroke, strokes_of
 from geardiag.plant.quantities import NEVER
-from geardiag.plant.selector import COMMAND_TIMES, EXTENSION, LEAD, RELEASE, RETRACTION, STROKES, Stroke, in_neutral_at
 
-FED = {RETRACTION: LEFT, EXTENSION: RIGHT}
-DRAINED = {RETRACTION: RIGHT, EXTENSION: LEFT}
+FED = {RETRACTION: RETRACTING, EXTENSION: EXTENDING}
+DRAINED = {RETRACTION: EXTENDING, EXTENSION: RETRACTING}
 # As shares of the supply's pressure at rest. A gear held against a stop has one chamber high and the other low.
 HIGH, LOW = 0.9, 0.2
 NO_FLOW = 0.05  # The most by which a chamber that takes no oil reads below the supply
@@ -34,58 +34,70 @@ class Travel:
     def seconds(self) -> float:
         return self.arrival - self.departure
 
-    def middle(self, recording: Recording) -> np.ndarray:
-        """The signals over the middle half of the travel."""
-        start, stop = (round((self.departure + share * self.seconds) * recording.rate) for share in (0.25, 0.75))
-        return recording.smooth[:, start : stop + 1]
-
-    def feed_drop(self, recording: Recording) -> float:
-        """The mean pressure that the oil loses on its way from the supply to the chamber that it fills."""
-        middle = self.middle(recording)
-        return float((middle[SYSTEM] - middle[FED[self.stroke]]).mean())
-
 
 def find_travels(recording: Recording) -> list[Travel]:
-    """The recording's strokes in order, by its pressures, or by its displacement if that shows more."""
-    found, moves = _by_pressures(recording), _by_displacement(recording)
-    if len(moves) > len(found):
-        found = moves
-    elif len(moves) == len(found):  # The pressures say which stroke it is, as a displacement may read either way.
-        found = [a if _agree(a, b) else replace(b, stroke=a.stroke) for a, b in zip(found, moves, strict=True)]
-    return found if recording.command is None else _with_commands(recording, found)
+    """The recording's strokes in order, by its displacement, or else by its pressures."""
+    moves = [replace(each, stroke=_driven(recording, each)) for each in _by_displacement(recording)]
+    return _with_commands(recording, moves or _by_pressures(recording))
 
 
-def guess_commands(recording: Recording, travels: list[Travel], unlock_delay: float) -> dict[str, float]:
-    """The selector's times for this recording, if the gear departs that long after each command."""
-    times, held = dict.fromkeys(COMMAND_TIMES, NEVER) | {LEAD: 0.0}, _shares(recording)
-    starts = [max(each.departure - unlock_delay, 1e-3) if each.command is None else each.command for each in travels]
+def listed_travels(recording: Recording, listed: Mapping[str, float], seconds: Mapping[Stroke, float]) -> list[Travel]:
+    """The strokes of a gear's file, each as long as the gear as drawn takes."""
+    travels = []
+    for stroke in strokes_of(listed):
+        start = listed[stroke.start]
+        travels.append(Travel(stroke, start, start + min(seconds[stroke], recording.duration / 3), start))
+    return _with_commands(recording, travels)
+
+
+def guess_commands(
+    recording: Recording, travels: list[Travel], delays: Mapping[Stroke, float], listed: Mapping[str, float]
+) -> dict[str, float]:
+    """The lever's times for this recording, if the gear departs that long after each command.
+
+    What the signals do not show is as the gear's file has `listed` it.
+    """
+    times = dict.fromkeys(COMMAND_TIMES, NEVER) | {LEAD: 0.0}
+    starts = [each.command or max(each.departure - delays.get(each.stroke, 0), 1e-3) for each in travels]
+    is_listed = strokes_of(listed) == [travel.stroke for travel in travels]
     for travel, start, end in zip(travels, starts, [*starts[1:], recording.duration], strict=True):
-        times[travel.stroke.start] = start
-        neutral = travel.neutral if travel.command else _let_go(recording, FED[travel.stroke], travel.arrival, end)
-        times[travel.stroke.stop] = neutral or NEVER
-    first = travels[0]
-    holding = held[DRAINED[first.stroke], : max(1, int(min(starts[0], SHORTEST_HOLD) * recording.rate))].mean()
-    if first.stroke is EXTENSION or holding > LOW:
-        times[LEAD] = float(np.ceil(2 * first.seconds + 5))
-        release = _let_go(recording, DRAINED[first.stroke], 0, starts[0]) if holding > HIGH else -1.0
-        times[RELEASE] = release or NEVER
-    return times
+        stroke, neutral = travel.stroke, travel.neutral
+        if not neutral and is_listed and listed[stroke.stop] < NEVER:
+            neutral = min(listed[stroke.stop] + start - listed[stroke.start], end - LEAST_NEUTRAL)
+        elif not (travel.command or is_listed):
+            neutral = _let_go(recording, FED[stroke], travel.arrival, end)
+        times |= {stroke.start: start, stroke.stop: neutral or NEVER}
+    return times | (
+        {name: listed[name] for name in (LEAD, RELEASE)} if is_listed else _lead(recording, travels[0], starts[0])
+    )
 
 
-def drains_in_neutral(recording: Recording, commands: Mapping[str, float]) -> bool:
-    """Whether the selector opens the cylinder to the return line in neutral."""
-    in_neutral = _shares(recording)[RIGHT:, in_neutral_at(commands, recording.times)]
-    return bool(in_neutral.size and np.quantile(in_neutral.max(axis=0), 0.7) < LOW)
+def _lead(recording: Recording, first: Travel, start: float) -> dict[str, float]:
+    """The command before the recording that put the gear where it is, if its pressure or its place shows one."""
+    samples = max(1, int(min(start, SHORTEST_HOLD) * recording.rate))
+    holding = _shares(recording)[DRAINED[first.stroke], :samples].mean()
+    if first.stroke is RETRACTION and holding <= LOW:
+        return {}
+    release = _let_go(recording, DRAINED[first.stroke], 0, start) if holding > HIGH else -1.0
+    return {LEAD: float(np.ceil(2 * first.seconds + 5)), RELEASE: release or NEVER}
 
 
-def _agree(one: Travel, other: Travel) -> bool:
-    return max(abs(one.departure - other.departure), abs(one.arrival - other.arrival)) < other.seconds / 4
+def _driven(recording: Recording, travel: Travel) -> Stroke:
+    """The stroke whose side holds the gear once it has arrived, if one clearly does. A sensor may read either way."""
+    after = _shares(recording)[
+        :, min(round((travel.arrival + travel.seconds / 8) * recording.rate), len(recording.times) - 1)
+    ]
+    holding = [stroke for stroke in STROKES if after[FED[stroke]] - after[DRAINED[stroke]] > 0.5]
+    return holding[0] if holding else travel.stroke
 
 
 def _shares(recording: Recording) -> np.ndarray:
     """The signals between the return line's pressure, at 0, and the supply's at rest, at 1."""
-    supply, tank = np.quantile(recording.smooth[SYSTEM], 0.9), np.quantile(recording.smooth[RIGHT:].min(axis=0), 0.05)
-    return (recording.smooth - tank) / max(supply - tank, 1e-9)
+    supply, tank = (
+        np.quantile(recording.by_role[SUPPLY], 0.9),
+        np.quantile(recording.by_role[EXTENDING:].min(axis=0), 0.05),
+    )
+    return (recording.by_role - tank) / max(supply - tank, 1e-9)
 
 
 def _runs(mask: np.ndarray, shortest: float) -> list[tuple[int, int]]:
@@ -95,6 +107,8 @@ def _runs(mask: np.ndarray, shortest: float) -> list[tuple[int, int]]:
 
 def _by_pressures(recording: Recording) -> list[Travel]:
     """A stroke ends where the gear is held against its stop, and starts where the fed chamber rose."""
+    if None in recording.roles[EXTENDING:]:
+        return []
     shares, rate = _shares(recording), recording.rate
     holds = sorted(
         (start, stop, stroke)
@@ -107,7 +121,7 @@ def _by_pressures(recording: Recording) -> list[Travel]:
         arrival = _recharging_from(shares, stroke, held)
         departure = _fed_from(shares[FED[stroke], :arrival], round(2 * SHORTEST_TRAVEL * rate))
         if travels and travels[-1].stroke is stroke:
-            is_firm = np.median((shares[SYSTEM] - shares[FED[stroke]])[held:stop]) < NO_FLOW
+            is_firm = np.median((shares[SUPPLY] - shares[FED[stroke]])[held:stop]) < NO_FLOW
             if is_firm and arrival - released > SHORTEST_TRAVEL * rate:  # What held it before was its lock.
                 travels[-1] = Travel(stroke, travels[-1].arrival, arrival / rate)
         elif departure and arrival - departure > SHORTEST_TRAVEL * rate:
@@ -124,17 +138,19 @@ def _fed_from(fed: np.ndarray, last: int) -> int:
 
 def _recharging_from(shares: np.ndarray, stroke: Stroke, held: int) -> int:
     """The sample at which the gear stopped. A supply that sagged on the way reaches its full pressure only later."""
-    flowing = (shares[SYSTEM] - shares[FED[stroke]] > NO_FLOW) | (shares[DRAINED[stroke]] > LOW)
+    flowing = (shares[SUPPLY] - shares[FED[stroke]] > NO_FLOW) | (shares[DRAINED[stroke]] > LOW)
     start = np.flatnonzero(flowing[:held]).max(initial=-1) + 1
-    supply = shares[SYSTEM, start : held + 1]
+    supply = shares[SUPPLY, start : held + 1]
     return int(start + np.flatnonzero(supply <= supply.min() + NO_FLOW)[-1])
 
 
 def _by_displacement(recording: Recording) -> list[Travel]:
     """A stroke passes from one tenth of the travel to nine, and lasts a quarter longer than that takes."""
-    position = recording.smooth[DISPLACEMENT]
+    if (row := recording.roles[POSITION]) is None:
+        return []
+    position = recording.smooth[row]
     low, high = np.quantile(position, [0.01, 0.99])
-    if high - low <= LEAST_TRAVEL_TO_NOISE * np.std(recording.signals[DISPLACEMENT] - position):
+    if high - low <= LEAST_TRAVEL_TO_NOISE * np.std(recording.signals[row] - position):
         return []
     share = (position - low) / (high - low)
     at_an_end = np.flatnonzero(np.abs(share - 0.5) > 0.4)
@@ -148,7 +164,8 @@ def _by_displacement(recording: Recording) -> list[Travel]:
 
 def _with_commands(recording: Recording, travels: list[Travel]) -> list[Travel]:
     """Give each stroke the times of the command under which it passed its middle, whatever that command's sign."""
-    assert recording.command is not None
+    if recording.command is None:
+        return travels
     rate, command = recording.rate, recording.command
     runs = [run for level in range(3) for run in _runs(command == level, SHORTEST_HOLD * rate)]
     changes = np.array([*sorted((start - 0.5) / rate for start, _ in runs if start), np.inf])
@@ -163,9 +180,11 @@ def _with_commands(recording: Recording, travels: list[Travel]) -> list[Travel]:
 
 def _let_go(recording: Recording, chamber: int, start: float, end: float) -> float | None:
     """When a chamber that held the gear falls away from the supply for good, if it does between these times."""
+    if recording.roles[chamber] is None:
+        return None
     shares, rate = _shares(recording), recording.rate
     stop = round((end - LEAST_NEUTRAL) * rate)
-    gap = (shares[SYSTEM] - shares[chamber])[round(start * rate) : max(stop, 0)]
+    gap = (shares[SUPPLY] - shares[chamber])[round(start * rate) : max(stop, 0)]
     if len(gap) < 3 or gap[-1] < 1 - HIGH - 0.04:
         return None
     return start + max(np.flatnonzero(gap < 0.03).max(initial=0), 1) / rate

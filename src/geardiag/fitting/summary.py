@@ -6,15 +6,12 @@ from typing import Self
 
 import numpy as np
 from pydantic import BaseModel
-from scipy.ndimage import uniform_filter1d
 
 from geardiag.files import write_text
 from geardiag.fitting.fit import Fit
-from geardiag.fitting.plant_files import DETERMINED, FittedPlant
-from geardiag.fitting.recordings import CHANNELS, SMOOTHING
-from geardiag.plant.circuit import POSITION
+from geardiag.fitting.plant_files import FittedPlant
 from geardiag.plant.mismatch import PHASES, landmarks_of
-from geardiag.plant.quantities import CHANNEL_UNITS, QUANTITIES, never_happens
+from geardiag.plant.quantities import NEVER
 
 DISAGREES = 0.01  # Of the span
 FIRST_PHASE = "before the first command"
@@ -44,31 +41,32 @@ class FitSummary(BaseModel):
     parameters: dict[str, Parameter] = {}
     limits: dict[str, str] = {}
     problems: list[str] = []
-    doubts: list[str] = []  # Of held-out cycles that look odd
+    doubts: list[str] = []  # Of the cycles that look odd
+    left_out: list[str] = []  # Those of them that were to be fitted
 
     @classmethod
     def of(cls, fit: Fit, held_out: int, plant: FittedPlant | None = None, problems: Sequence[str] = ()) -> Self:
-        sensors, smooth = fit.problem.sensors, _smooth_errors(fit)
-        means = np.mean([np.abs(errors).mean(axis=1) for errors in smooth], axis=0) / sensors.span
+        schematic = fit.problem.schematic
         summary = cls(
             refined=not plant or plant.posterior is not None,
             fitted_cycles=len(fit.values),
             held_out_cycles=held_out,
-            errors={CHANNELS[c]: means[c] for c in np.flatnonzero(sensors.recorded)},
+            errors={each.name: error for each, error in zip(schematic.sensors, fit.mean_errors, strict=True)},
             disagreements=sorted(_disagreements(fit), key=lambda each: -each.share),
             problems=list(problems),
         )
         if plant:
-            summary.limits = {name: f"{fault.limit:.3g} {fault.unit}" for name, fault in plant.faults.items()}
+            summary.limits = {name: f"{fault.limit:.3g} {fault.unit}" for name, fault in plant.shown_faults.items()}
             summary.parameters = {
                 name: Parameter(
                     value=value,
-                    unit=QUANTITIES[name].unit,
+                    unit=schematic.parameters[name].quantity.unit,
                     source=plant.sources[name],
-                    undetermined=plant.remaining.get(name, 0) > DETERMINED,
+                    undetermined=plant.sources[name] == "assumed" and name in plant.remaining,
                 )
                 for name, value in plant.gear.items()
-                if not never_happens(name, value)
+                if plant.sources[name] == "given"
+                or (value and not (value == NEVER and name.endswith(("_time", "_age"))))
             }
         return summary
 
@@ -80,23 +78,16 @@ class FitSummary(BaseModel):
         return cls.model_validate_json(path.read_bytes())
 
 
-def _smooth_errors(fit: Fit) -> list[np.ndarray]:
-    width = round(2 * SMOOTHING * fit.values[0]["cycle.rate"]) + 1
-    return [uniform_filter1d(errors, width) for errors in fit.errors]
-
-
 def _disagreements(fit: Fit) -> Iterator[Disagreement]:
     by_phase: dict[str, list[np.ndarray]] = {}
-    for values, states, errors in zip(fit.values, fit.states, _smooth_errors(fit), strict=True):
-        starts = sorted(zip(landmarks_of(values, states[:, POSITION]), PHASES, strict=True))
+    for values, trace, errors in zip(fit.values, fit.traces, fit.smooth_errors, strict=True):
+        starts = sorted(zip(landmarks_of(values, trace.travel), PHASES, strict=True))
         edges = [round(time * values["cycle.rate"]) for time, _ in starts if np.isfinite(time)]
         for phase, part in zip([FIRST_PHASE, *(name for _, name in starts)], np.split(errors, edges, 1), strict=False):
             by_phase.setdefault(phase, []).append(part)
     for phase, parts in by_phase.items():
         joined = np.concatenate(parts, axis=1)
         sizes = np.sqrt((joined**2).sum(axis=1) / max(joined.shape[1], 1))
-        for channel, size, span in zip(CHANNELS, sizes, fit.problem.sensors.span, strict=True):
+        for sensor, size, span in zip(fit.problem.schematic.sensors, sizes, fit.problem.sensors.span, strict=True):
             if size > DISAGREES * span:
-                yield Disagreement(
-                    channel=channel, phase=phase, size=size, unit=CHANNEL_UNITS[channel], share=size / span
-                )
+                yield Disagreement(channel=sensor.name, phase=phase, size=size, unit=sensor.unit, share=size / span)

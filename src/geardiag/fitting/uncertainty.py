@@ -8,11 +8,9 @@ from scipy.signal import welch
 
 from geardiag.fitting.fit import Fit
 from geardiag.fitting.least_squares import Point, in_parallel
-from geardiag.fitting.recordings import SYSTEM
-from geardiag.plant.circuit import POSITION
+from geardiag.plant.commands import COMMAND_TIMES
 from geardiag.plant.mismatch import TIMING, Mismatch, landmarks_of
-from geardiag.plant.quantities import DIAGNOSED_FAULTS, NEVER
-from geardiag.plant.selector import COMMAND_TIMES, LEAD
+from geardiag.plant.quantities import NEVER
 
 GEARS = 96
 CHECKED_CYCLES = 2
@@ -43,7 +41,7 @@ class Posterior:
 
     def likely_gears(self, rng: np.random.Generator) -> list[dict[str, float]]:
         """Draws, each pulled in until it truly explains the recordings, as the cost is far from quadratic."""
-        few, (gear, cycles) = self.fit.first(CHECKED_CYCLES), self.fit.point
+        few, (gear, cycles) = self.fit.only(range(min(CHECKED_CYCLES, len(self.fit.values)))), self.fit.point
         steps = rng.multivariate_normal(np.zeros(len(gear)), self._covariance, GEARS, method="cholesky")
         most = (few.cost + TOLERATED * len(gear)) * len(few.point.cycles)
 
@@ -60,17 +58,17 @@ class Posterior:
 def noise_share(fit: Fit) -> float:
     """The sensors' mean noise as a share of their spans."""
     sensors = fit.problem.sensors
-    return max(float((sensors.noise / sensors.span)[sensors.recorded].mean()), LEAST_NOISE)
+    return max(float((sensors.noise / sensors.span).mean()), LEAST_NOISE)
 
 
 def mismatch_of(fit: Fit, gears: Sequence[dict[str, float]]) -> Mismatch:
     """All that simulated cycles need, to take after the fit's recordings. With no `gears`, they get no error."""
     sensors, gear, rate = fit.problem.sensors, fit.gear, fit.values[0]["cycle.rate"]
-    names = [name for name in fit.problem.priors.of_gear if name not in DIAGNOSED_FAULTS.values()]
+    names = list(fit.problem.priors.of_gear)
     offsets = np.array([[each[name] - gear[name] for name in names] for each in gears or [gear] * 2])
     # Healthy cycles that start charged do not say how long the pump had run, though with a leak it shows.
-    is_open = not (gear["supply.run_up"] or fit.values[0][LEAD])
-    run_up = RUN_UP * (is_open and gear["supply.initial_pressure"] > CHARGED * sensors.span[SYSTEM])
+    is_charged = gear["supply.initial_pressure"] > CHARGED * sensors.working_pressure
+    run_up = RUN_UP * (is_charged and not gear["supply.run_up"])
     steady = [_without_noise(errors, sensors.noise, rate) for errors in fit.errors]
     samples = np.array([errors.shape[1] for errors in steady])
     padded = np.array([np.pad(errors, ((0, 0), (0, samples.max() - errors.shape[1]))) for errors in steady], np.float32)
@@ -80,7 +78,7 @@ def mismatch_of(fit: Fit, gears: Sequence[dict[str, float]]) -> Mismatch:
         offsets=np.column_stack([offsets, run_up * (np.arange(len(offsets)) % 2)]),
         samples=samples,
         timing=timing,
-        landmarks=np.array([landmarks_of(v, s[:, POSITION]) for v, s in zip(fit.values, fit.states, strict=True)]),
+        landmarks=np.array([landmarks_of(v, t.travel) for v, t in zip(fit.values, fit.traces, strict=True)]),
         errors=padded * bool(gears),
         jitter=_jitter(timing[:, : len(COMMAND_TIMES)]),
         colour=_spectrum([a - b for a, b in zip(fit.errors, steady, strict=True)])
@@ -88,6 +86,7 @@ def mismatch_of(fit: Fit, gears: Sequence[dict[str, float]]) -> Mismatch:
         floor=sensors.floor,
         ceiling=sensors.ceiling,
         step=sensors.step,
+        chambers=np.flatnonzero(fit.problem.schematic.beyond_supply),
     )
 
 

@@ -53,13 +53,21 @@ class NumberAnswers:
     verdicts: np.ndarray  # By cycle: `ok`, `fault` or `undetermined`, or empty where there is no limit
 
     @classmethod
-    def of(cls, target: Target, low: np.ndarray, middle: np.ndarray, high: np.ndarray, hidden: np.ndarray) -> Self:
-        """A verdict needs the whole interval on one side of the limit."""
+    def of(
+        cls,
+        target: Target,
+        low: np.ndarray,
+        middle: np.ndarray,
+        high: np.ndarray,
+        hidden: np.ndarray,
+        untried: np.ndarray | bool = False,
+    ) -> Self:
+        """A verdict needs the whole interval on one side of the limit. A part that is `untried` is never `ok`."""
         if target.limit is None:
             return cls(target, low, middle, high, hidden, np.full(len(middle), ""))
         limit = target.to_wear(target.limit)
         fault = (low > limit) & ~(_at_best_edge(target, low, middle) & (limit < 0))
-        ok = (high <= limit) & ~_at_worst_edge(target, middle, high)
+        ok = (high <= limit) & ~(_at_worst_edge(target, middle, high) | untried)
         verdicts = np.select([hidden, fault, ok], ["undetermined", "fault", "ok"], "undetermined")
         return cls(target, low, middle, high, hidden, verdicts)
 
@@ -119,6 +127,8 @@ def decode(
     }
 
     summarised = part_names(targets)
+    stalls = [np.median(blocks[time], axis=1) >= 1 - EDGE for time in travel_times(targets)]
+    never_travelled = np.all(stalls, axis=0) if stalls else False
 
     def number(target: Target) -> NumberAnswers:
         low, middle, high = in_order(blocks[target])
@@ -126,8 +136,9 @@ def decode(
         low, high = (low - margin).clip(0, middle), (high + margin).clip(middle, 1)
         can_hide = target.name in summarised or not summarised
         others = [hides for other, hides in hiding.items() if other != target and can_hide]
+        untried = np.logical_and(never_travelled, target.name in summarised)
         unknown = np.full(len(low), target.saw_no_fault) & unfamiliar
-        return NumberAnswers.of(target, low, middle, high, np.any([unknown, *others], axis=0))
+        return NumberAnswers.of(target, low, middle, high, np.any([unknown, *others], axis=0), untried)
 
     numbers = {target.name: number(target) for target in targets if not target.is_class}
 

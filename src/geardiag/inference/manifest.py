@@ -43,6 +43,8 @@ class Manifest:
     signal_limits: tuple[SignalLimits, ...]  # By channel
     phases: dict[str, float]  # Of a gear's cycle, in words: the second at which each starts
     bias_correction: BiasCorrection  # What trends add to a number's estimates
+    advice: dict[str, str]  # By a gear's fault: what to inspect
+    look_alikes: dict[str, list[str]]  # By part: those that it was taken for in simulated cycles, or the reverse
     format: int = FORMAT_VERSION
 
     @property

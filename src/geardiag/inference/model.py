@@ -18,6 +18,7 @@ from .pieces import Piece, blind_pieces, clear_of_blanks
 from .screen import AnyDetector, Screen, Screened
 from .shapes import Shapes
 from .signals import Checked, check_signals
+from .suspects import suspects
 
 MOST_NAMED = 3  # Channels that differ
 
@@ -101,7 +102,7 @@ class Model:
         notes += screened.notes[n]
         for each in judgements.answers:
             notes += _edge_notes(each, n, targets[each.target.name].get("completed", True))
-        return {
+        answer = {
             "status": str(judgements.statuses[n]),
             "unfamiliar": bool(judgements.unfamiliar[n]),
             "anomaly_score": _rounded_up(judgements.anomaly_scores[n]),
@@ -109,6 +110,7 @@ class Model:
             "differences": [self._as_json(each) for each in differences],
             "notes": notes + self._length_notes(samples),
         }
+        return answer | {"suspects": suspects(answer, self.manifest)}
 
     def differences(self, cycle: np.ndarray) -> list[Difference]:
         """Where a (channels, samples) array differs from the healthy cycles, the most first."""

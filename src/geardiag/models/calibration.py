@@ -1,7 +1,8 @@
 """Make probabilities and intervals mean what they say."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,7 +13,18 @@ from geardiag.inference.task import COVERAGE, Target, output_slices
 TEMPERATURES = np.geomspace(0.05, 1e5, 400)
 KNOTS = 41  # Over a number's span
 FEWEST_NEAR = 40  # Cycles, for a knot
+CLEARLY_SOUND = 0.8  # Of a part's limit
+FEWEST_MIX_UPS, MIX_UP_SHARE = 3, 0.002  # Of all the cycles
 DOUBT = 0.3  # The weight of the errors' variance against a bias's square
+
+
+@dataclass(frozen=True)
+class Calibrated:
+    """What a model learns of its own errors."""
+
+    calibration: dict[str, float]
+    bias_correction: BiasCorrection = field(default_factory=dict)
+    look_alikes: dict[str, list[str]] = field(default_factory=dict)
 
 
 def calibrate(outputs: np.ndarray, labels: np.ndarray, targets: Sequence[Target]) -> dict[str, float]:
@@ -53,6 +65,23 @@ def bias_correction(answers: Sequence[Answers], labels: np.ndarray) -> BiasCorre
             estimates, excess = np.array(knots, float).T.round(4)
             curves[each.target.name] = [np.maximum.accumulate(estimates).tolist(), excess.tolist()]
     return curves
+
+
+def look_alikes(answers: Sequence[Answers], labels: np.ndarray, parts: Collection[str]) -> dict[str, list[str]]:
+    """For each part, the others that it is mixed up with: one is named though sound, while the other goes unnamed."""
+    wrongly_named, unnamed = {}, {}
+    for each, truths in zip(answers, labels.T, strict=True):
+        if isinstance(each, NumberAnswers) and each.target.name in parts:
+            limit = each.target.to_wear(each.target.limit)
+            wrongly_named[each.target.name] = (each.middle > limit) & (truths < CLEARLY_SOUND * limit)
+            unnamed[each.target.name] = (each.verdicts != "fault") & (truths > limit)
+
+    def mix_ups(one: str, other: str) -> int:
+        return int((wrongly_named[one] & unnamed[other]).sum() + (wrongly_named[other] & unnamed[one]).sum())
+
+    least = max(FEWEST_MIX_UPS, MIX_UP_SHARE * len(labels))
+    found = {one: [other for other in unnamed if other != one and mix_ups(one, other) >= least] for one in unnamed}
+    return {name: others for name, others in found.items() if others}
 
 
 def _bias_near(wear: float, truths: np.ndarray, estimates: np.ndarray) -> tuple[float, float]:

@@ -20,7 +20,7 @@ from geardiag.inference.window import Window
 from geardiag.models.augment import Disturbance
 from geardiag.models.residuals import Derived
 from geardiag.settings.layout import CYCLES, SPLITS
-from geardiag.settings.params import DATASETS, Params
+from geardiag.settings.params import Params, channels_of
 from geardiag.settings.sections import Augment
 from geardiag.settings.sorts import Sort
 
@@ -74,7 +74,7 @@ class TrainingData:
     def load(cls, params: Params, dataset: str | None = None) -> Self:
         """The data of the pipeline in the current folder, with that dataset's channels or else the default ones."""
         dataset = dataset or params.dataset
-        table = read_table(CYCLES, DATASETS[dataset])
+        table = read_table(CYCLES, channels_of(dataset))
         return cls.from_splits(table, Splits.load(SPLITS), params.augment, params.sort, dataset)
 
     @cached_property

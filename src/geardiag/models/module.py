@@ -1,5 +1,6 @@
 """The one Lightning module: any of the networks, on any list of targets."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
@@ -11,13 +12,16 @@ from torch.nn import functional
 from torch.optim.lr_scheduler import LambdaLR, LRScheduler, OneCycleLR
 
 from geardiag.errors import NetworkError
-from geardiag.inference.task import COVERAGE, Target, output_slices
+from geardiag.inference.task import COVERAGE, Target, output_slices, part_names
 from geardiag.models.data import TrainingData, balancing_weights
 from geardiag.models.muon import Muon
 from geardiag.networks import network_class
 from geardiag.settings.sections import Network
 
 QUANTILES = ((1 - COVERAGE) / 2, 0.5, (1 + COVERAGE) / 2)
+# A part is seldom faulty, so where a cycle hides it, the usual upper end would pass it for sound.
+PART_QUANTILES = (0.97 - COVERAGE, 0.5, 0.97)
+LOWEST_KNEE, NO_KNEE = 0.02, 10.0  # Of a span
 WARM_UP = 0.05  # Of the steps of a linear schedule
 LARGEST_DEVIATION = 50  # Scaled inputs stop here, so that a wild reading cannot overflow.
 
@@ -29,6 +33,8 @@ class ScaledNetwork(nn.Module):
 
     mean: Tensor
     deviation: Tensor
+    knees: Tensor  # By output
+    _stretches: Tensor
     mixing: Tensor  # Only for relative inputs, where `deviation` is each signal's within a cycle
 
     def __init__(self, recipe: Network, data: TrainingData, scaling: Mapping[str, np.ndarray] | None = None) -> None:
@@ -36,6 +42,9 @@ class ScaledNetwork(nn.Module):
         self.is_relative, scaling = recipe.inputs == "relative", scaling or _scaling(recipe, data)
         channels = len(scaling["deviation"]) * (2 if self.is_relative else 1)
         self.network: Any = _build(recipe, channels, data.window.length, sum(target.width for target in data.targets))
+        self.register_buffer("knees", torch.tensor(_knees(data.targets), dtype=torch.float32), persistent=False)
+        self.register_buffer("_stretches", torch.asinh(1 / self.knees), persistent=False)
+        self._has_knees = bool(part_names(data.targets))
         for name, values in scaling.items():
             self.register_buffer(name, torch.tensor(values, dtype=torch.float32))
 
@@ -59,12 +68,36 @@ class ScaledNetwork(nn.Module):
         return scaled.clamp(-LARGEST_DEVIATION, LARGEST_DEVIATION)
 
     def forward(self, signals: Tensor) -> Tensor:
-        return self.network(self.scale(signals))
+        outputs = self.network(self.scale(signals))
+        if not self._has_knees:
+            return outputs
+        growth = torch.exp(outputs.float().clamp(-3, 3) * self._stretches)
+        return self.knees * (growth - 1 / growth) / 2  # ONNX's exporter has no sinh.
 
     @torch.no_grad()
     def predict(self, signals: np.ndarray) -> np.ndarray:
         self.eval()
         return torch.cat([self(batch) for batch in torch.tensor(signals).split(32)]).numpy()
+
+
+def _knees(targets: Sequence[Target]) -> list[float]:
+    """By output, the wear up to which a network learns it evenly. Past that, it learns it by its logarithm.
+
+    A leak's span may be twenty times its limit, and precision matters most near the limit. Quantiles keep their
+    meaning on any such scale.
+    """
+    parts = part_names(targets)
+    knees = [_knee(target) if target.name in parts else NO_KNEE for target in targets]
+    return [knee for knee, target in zip(knees, targets, strict=True) for _ in range(target.width)]
+
+
+def _knee(part: Target) -> float:
+    return max(part.to_wear(part.limit), LOWEST_KNEE)
+
+
+def _even(wear: Tensor, knee: float) -> Tensor:
+    """On the scale on which it is learned."""
+    return torch.asinh(wear / knee) / math.asinh(1 / knee)
 
 
 def _scaling(recipe: Network, data: TrainingData) -> dict[str, np.ndarray]:
@@ -92,6 +125,7 @@ class DiagnosisModule(LightningModule):
     def __init__(self, recipe: Network, data: TrainingData) -> None:
         super().__init__()
         self.recipe, self.targets = recipe, data.targets
+        self._parts = part_names(data.targets)
         self.model = ScaledNetwork(recipe, data)
         self._class_weights = {
             target.name: torch.tensor(balancing_weights(labels, len(target.classes)), dtype=torch.float32)
@@ -145,6 +179,9 @@ class DiagnosisModule(LightningModule):
             yield "loss", (weights * functional.cross_entropy(outputs, truth.long(), reduction="none")).mean()
             yield "accuracy", (outputs.argmax(dim=1) == truth).float().mean()
         else:
-            miss, quantiles = truth[:, None] - outputs, outputs.new_tensor(QUANTILES)
-            yield "loss", torch.maximum(quantiles * miss, (quantiles - 1) * miss).sum(dim=1).mean()
+            miss = truth[:, None] - outputs
+            quantiles = outputs.new_tensor(PART_QUANTILES if target.name in self._parts else QUANTILES)
             yield "error", miss[:, 1].abs().mean()
+            if target.name in self._parts:
+                miss = _even(truth[:, None], _knee(target)) - _even(outputs, _knee(target))
+            yield "loss", torch.maximum(quantiles * miss, (quantiles - 1) * miss).sum(dim=1).mean()

@@ -11,8 +11,9 @@ from geardiag.cycles.sets import SetsApart
 from geardiag.cycles.splits import Splits
 from geardiag.files import write_text
 from geardiag.inference import manifest as files
-from geardiag.inference.manifest import BiasCorrection, Manifest
+from geardiag.inference.manifest import Manifest
 from geardiag.inference.shapes import Shapes
+from geardiag.models.calibration import Calibrated
 from geardiag.models.data import TrainingData
 from geardiag.models.kind import Fitted
 from geardiag.models.screen import CalibratedScreen
@@ -31,10 +32,9 @@ class Packager:
     reading: dict[str, Any]
     caveats: list[str]
     phases: dict[str, float]
+    advice: dict[str, str]
 
-    def write(
-        self, architecture: str, fitted: Fitted, calibration: dict[str, float], bias: BiasCorrection, folder: Path
-    ) -> None:
+    def write(self, architecture: str, fitted: Fitted, calibrated: Calibrated, folder: Path) -> None:
         table = self.data.table
         folder.mkdir(parents=True, exist_ok=True)
         Manifest(
@@ -44,12 +44,12 @@ class Packager:
             rate=table.rate,
             window=self.data.window,
             targets=self.data.targets,
-            calibration=calibration,
             regime=table.regime,
             caveats=self.caveats,
             signal_limits=tuple(self.screen.screen.signal_limits),
             phases=self.phases,
-            bias_correction=bias,
+            advice=self.advice,
+            **vars(calibrated),
         ).save(folder)
         if fitted.graph:
             (folder / files.GRAPH).write_bytes(fitted.graph)

@@ -15,19 +15,21 @@ from geardiag.evaluation.scoring import Scorer
 from geardiag.evaluation.selection import best_model, slow_model_to_refit
 from geardiag.inference.answers import decode
 from geardiag.inference.judgements import Judgements
-from geardiag.inference.manifest import BiasCorrection, Manifest
+from geardiag.inference.manifest import Manifest
 from geardiag.inference.model import Model
+from geardiag.inference.task import part_names
 from geardiag.models import kind_of
-from geardiag.models.calibration import bias_correction, calibrate
+from geardiag.models.calibration import Calibrated, bias_correction, calibrate, look_alikes
 from geardiag.models.candidate import Candidate
 from geardiag.models.data import TrainingData, encode_labels
 from geardiag.models.kind import Fitted, Predictor
 from geardiag.models.package import Packager
 from geardiag.models.screen import calibrate_screen
 from geardiag.pipeline.cross_validation import cross_validate
+from geardiag.plant.commands import phases_of
 from geardiag.plant.parameters import load_plant
-from geardiag.plant.selector import phases_of
 from geardiag.progress import Progress, say
+from geardiag.reports.wording import in_prose
 from geardiag.settings.layout import SPLITS
 from geardiag.settings.params import Params
 
@@ -81,22 +83,26 @@ class _Bench:
         splits, sets = Splits.load(SPLITS), SetsApart.load(params.sort, [each.name for each in data.table.channels])
         screen = calibrate_screen(data.familiar, *first.detector(), sets, params.evaluate.false_alarms)
         self.scorer = Scorer(data, splits.positions(data.table, "test"), sets, screen, params.evaluate.noise_levels)
-        caveats, phases = list(splits.caveats), {}
+        caveats, phases, advice = list(splits.caveats), {}, {}
         if params.simulate:
             caveats.insert(0, sets.gear.caveat if sets.gear else SIMULATED)
-            phases = phases_of(load_plant(Path(params.simulate.plant)).nominal)
+            plant = load_plant(Path(params.simulate.plant))
+            phases, faults = phases_of(plant.nominal), plant.faults_in(params.simulate.regime)
+            advice = {name: faults[name].inspect for name in data.targets[0].classes if name in faults}
+            if unseen := [fault.description for name, fault in faults.items() if name not in advice]:
+                caveats.append(f"Its sensors cannot show {in_prose(unseen, 'or')}, so `ok` says nothing of that.")
         if not params.sort.has_labels:
             caveats.append(str(screen.bound))
         reading = source.carried() if (source := params.recordings or params.fit) else {}
-        self.packager = Packager(data, sets, screen, splits, reading, caveats, phases)
+        self.packager = Packager(data, sets, screen, splits, reading, caveats, phases, advice)
 
     def enter(self, candidate: Candidate, fitted: Fitted) -> ModelScores:
         """Calibrate, package and score one model."""
         kind, package = kind_of(candidate.record.recipe, self._params.train), self._packages / candidate.name
         predict = kind.predictor(fitted, self.data)
-        calibration, bias = self._calibrate(predict, fitted)
-        self.packager.write(kind.recipe.architecture, fitted, calibration, bias, package)
-        out_of_fold = None
+        calibrated = self._calibrate(predict, fitted)
+        self.packager.write(kind.recipe.architecture, fitted, calibrated, package)
+        calibration, out_of_fold = calibrated.calibration, None
         if fitted.out_of_fold is not None:
             arrays = self.packager.out_of_fold(fitted.out_of_fold)
             out_of_fold = Judgements.of(**arrays, targets=self.data.targets, calibration=calibration)
@@ -119,18 +125,20 @@ class _Bench:
             )
         return scores
 
-    def _calibrate(self, predict: Predictor, fitted: Fitted) -> tuple[dict[str, float], BiasCorrection]:
+    def _calibrate(self, predict: Predictor, fitted: Fitted) -> Calibrated:
         """On its outputs out of fold if it has them, or else on the calibration cycles, or else the validation ones."""
         data, apart = self.data, self.scorer.sets.calibration
         if fitted.out_of_fold is not None:
             labels = encode_labels(data.familiar.train_labels.rows, data.targets)
-            return calibrate(fitted.out_of_fold, labels, data.targets), {}
+            return Calibrated(calibrate(fitted.out_of_fold, labels, data.targets))
         examples = data.frame(apart or data.table.take(data.validation_positions))
         outputs = predict(examples.signals)
         calibration = calibrate(outputs, examples.labels, data.targets)
         if not apart:
-            return calibration, {}
-        return calibration, bias_correction(decode(outputs, data.targets, calibration), examples.labels)
+            return Calibrated(calibration)
+        answers, labels = decode(outputs, data.targets, calibration), examples.labels
+        alike = look_alikes(answers, labels, part_names(data.targets))
+        return Calibrated(calibration, bias_correction(answers, labels), alike)
 
 
 def _distinct(trained: Sequence[Candidate]) -> tuple[dict[str, Candidate], dict[str, str]]:

@@ -67,16 +67,16 @@ def survey_gear(settings: OwnGear, may_be_logs: bool) -> tuple[list[Path], dict[
     """The files that will be read, and the settings that depend on what they hold."""
     from geardiag.cycles.gear import read_healthy, read_labelled
     from geardiag.fitting.checks import check_recordings
-    from geardiag.fitting.drawings import read_drawings
-    from geardiag.fitting.fit import Start
-    from geardiag.fitting.recordings import DISPLACEMENT, recordings_of
+    from geardiag.fitting.workflow import check_gear_file, start_from
 
-    drawings = read_drawings(settings.drawings)
+    check_gear_file(settings.drawings)
     _open(settings.reading(settings.healthy), may_be_logs)
     healthy = read_healthy(settings, Progress("Reading").show)
     _show(healthy)
-    check_recordings(start := Start.of(drawings, recordings := recordings_of(healthy.table)))
-    held = Counter(" then ".join(travel.stroke.name for travel in each) for each in start.travels.values())
+    start = start_from(settings.drawings, healthy.table)
+    for doubt in check_recordings(start).values():
+        print(doubt)
+    held = Counter(" then ".join(travel.stroke.name for travel in each) for each in start.travels.values() if each)
     print("Strokes: " + listed(f"{strokes} ({count})" for strokes, count in held.items()))
     files = healthy.files
     if settings.labelled:
@@ -85,9 +85,8 @@ def survey_gear(settings: OwnGear, may_be_logs: bool) -> tuple[list[Path], dict[
         print("\n".join([f"Labelled: {listed(f'{name} ({n})' for name, n in counts.items())}", *labelled.notes]))
         files = [*files, *labelled.files]
     return files, {
-        "dataset": "all" if start.sensors.recorded[DISPLACEMENT] else "B",
-        "shift": round(min(MOST_SHIFT, SHIFT_SHARE * min(each.duration for each in recordings)), 2),
-        "both_strokes": all(len(each) > 1 for each in start.travels.values()),
+        "shift": round(min(MOST_SHIFT, SHIFT_SHARE * min(each.duration for each in start.travels)), 2),
+        "both_strokes": all(len(each) != 1 for each in start.travels.values()),
     }
 
 

@@ -1,12 +1,12 @@
 """The random part of a cycle: its faults, and how its gear differs from nominal."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from geardiag.errors import InputError
+from geardiag.plant.faults import Fault
 from geardiag.plant.parameters import Plant
-from geardiag.plant.quantities import FAULT_PARAMETERS
 
 MOST_FAULTS_AT_ONCE = 3
 AS_ASSUMED_SHARE = 0.4  # Of the gears of a regime with tolerances
@@ -23,9 +23,10 @@ def draw_faults(plant: Plant, regime: str, index: int, rng: np.random.Generator)
     """The faulty parts of a set's cycle. Single faults take turns, so that the classes are balanced."""
     faults = plant.faults_in(regime)
     if plant.regime(regime).several_faults:
-        names = rng.choice(list(faults), rng.integers(MOST_FAULTS_AT_ONCE + 1), replace=False).tolist()
-        return {name: rng.uniform(*faults[name].span) for name in names}
-    condition = plant.conditions[index % len(plant.conditions)]
+        count = min(_draw_count(plant.regime(regime).counts, rng), len(faults))
+        names = rng.choice(list(faults), count, replace=False).tolist()
+        return {name: _draw_size(faults[name], plant.regime(regime).near_limit, rng) for name in names}
+    condition = ["normal", *faults][index % (1 + len(faults))]
     return {condition: rng.uniform(*faults[condition].faulty)} if condition in faults else {}
 
 
@@ -34,7 +35,20 @@ def draw_gear(
 ) -> dict[str, float]:
     """Every parameter of one gear. The draws do not depend on `faults`, which are set last."""
     healthy = {} if regime is None else _draw_healthy(plant, regime, rng)
-    return {**plant.nominal, **healthy, **{FAULT_PARAMETERS[name]: float(size) for name, size in faults.items()}}
+    return {**plant.nominal, **healthy, **{plant.fault_parameters[name]: float(size) for name, size in faults.items()}}
+
+
+def _draw_count(weights: Sequence[float] | None, rng: np.random.Generator) -> int:
+    if weights is None:
+        return int(rng.integers(MOST_FAULTS_AT_ONCE + 1))
+    return int(rng.choice(len(weights), p=np.divide(weights, sum(weights))))
+
+
+def _draw_size(fault: Fault, near_limit: float, rng: np.random.Generator) -> float:
+    """Anywhere in its span. The share `near_limit` lies no further past the limit than the best is within it."""
+    if near_limit and rng.random() < near_limit:
+        return float(np.clip(fault.limit + (fault.limit - fault.best) * rng.uniform(-1, 1), *fault.span))
+    return rng.uniform(*fault.span)
 
 
 def _draw_healthy(plant: Plant, name: str, rng: np.random.Generator) -> dict[str, float]:
@@ -44,8 +58,10 @@ def _draw_healthy(plant: Plant, name: str, rng: np.random.Generator) -> dict[str
     if regime.viscosity:
         values["oil.viscosity"] = float(np.exp(rng.uniform(*np.log(regime.viscosity))))
     if regime.others_vary:
-        values |= {FAULT_PARAMETERS[part.name]: rng.uniform(*part.healthy) for part in plant.paper_faults.values()}
+        values |= {plant.faults[each].parameter: rng.uniform(*plant.faults[each].healthy) for each in regime.diagnoses}
     if regime.tolerances:
         share = max(0.0, rng.random() - AS_ASSUMED_SHARE) / (1 - AS_ASSUMED_SHARE)
         values |= {key: plant.nominal[key] + share * rng.uniform(*ends) for key, ends in regime.tolerances.items()}
+    if regime.cold and rng.random() < regime.cold.share:
+        values["oil.viscosity"] = regime.cold.draw(rng.random())
     return values | scattered

@@ -4,7 +4,7 @@ A network would otherwise learn the very ringing that the plant gets wrong, and 
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,8 +14,11 @@ import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 from scipy.ndimage import uniform_filter1d
 
-from geardiag.plant.quantities import NEVER, QUANTITIES, TO_SI
-from geardiag.plant.selector import COMMAND_TIMES, LEAD, RELEASE, STROKES, Stroke, strokes_of, time_within
+from geardiag.plant.commands import COMMAND_TIMES, EXTENSION, LEAD, RELEASE, STROKES, Stroke, strokes_of, time_within
+from geardiag.plant.earlier import RENAMED
+from geardiag.plant.faults import Fault
+from geardiag.plant.parts.kind import Parameter
+from geardiag.plant.quantities import NEVER
 
 FILE = "mismatch.npz"
 TIMING = (*COMMAND_TIMES, LEAD)
@@ -33,20 +36,11 @@ PHASES = (  # That follow each landmark
 UNDER_WAY, ARRIVED = 0.01, 0.002  # Of the stroke: travelled, and still to go
 TRANSIENT = 0.5  # s beside a landmark, in which an error moves with it and is not stretched
 ERROR_SCALE = (0.0, 1.5)  # Of a recording's own error
-CHAMBERS = slice(2, 4)  # Of the channels
 STRAY = 1.0  # Random errors are up to this share of the recording's, wherever it has any.
 STRAY_SECONDS = (0.02, 2.0)  # How slowly they wander
 LENGTH_SCATTER = 0.03
-FRESH_LEAKS = 0.6  # The share of pumps that began to leak only after they had raised the gear
-# Healthy cycles cannot show how strongly a fault acts. So each part acts as if its size were off, with this deviation
-# of the logarithm, and a model's intervals widen to match.
-SIZE_ERRORS = {
-    "oil.air_content": 0.12,
-    "throttle.right_diameter": 0.025,
-    "throttle.left_diameter": 0.02,
-    "pump.bypass_diameter": 0.05,
-    "cylinder.leakage": 0.09,
-}
+FRESH_LEAKS = 0.6  # The share of gears that began to leak only after they had been raised
+LEAD_SCATTER = 0.3  # Of its logarithm. A pump that a leak keeps restarting is then anywhere in its round.
 
 
 @dataclass(frozen=True)
@@ -67,35 +61,54 @@ class Mismatch:
     floor: np.ndarray
     ceiling: np.ndarray
     step: np.ndarray
+    chambers: np.ndarray  # Those on either side of a cylinder
 
     def save(self, folder: Path) -> None:
         np.savez_compressed(folder / FILE, **vars(self))
 
     @classmethod
-    def load(cls, folder: Path) -> Self | None:
+    def load(cls, folder: Path, parameters: Collection[str]) -> Self | None:
+        """That of a gear with these parameters. A plant of the paper's circuit may have their earlier names."""
         if not (folder / FILE).exists():
             return None
         with np.load(folder / FILE) as file:
-            return cls(**{name: array if array.ndim else array.item() for name, array in file.items()})
+            fields = {name: array if array.ndim else array.item() for name, array in file.items()}
+        names = np.array([each if each in parameters else RENAMED.get(each, each) for each in fields["parameters"]])
+        kept = np.isin(names, list(parameters))
+        renamed = {"parameters": names[kept], "offsets": fields["offsets"][:, kept]}
+        return cls(**{"chambers": np.array([2, 3]), **fields, **renamed})
 
     @property
     def strokes(self) -> set[str]:
         """The names of those that every recording holds."""
         return {each.name for each in STROKES if (self.timing[:, TIMING.index(each.start)] < NEVER).all()}
 
-    def vary(self, values: Mapping[str, float], recording: int, rng: np.random.Generator) -> dict[str, float]:
-        """The gear as one of the likely ones, with about that recording's commands."""
-        varied = {**values, **{name: values[name] * rng.lognormal(0, each) for name, each in SIZE_ERRORS.items()}}
-        # Air is stated as a share of the oil, as the plant has it, or as often of the mixture.
-        varied["oil.air_content"] /= (1 - values["oil.air_content"] / 100) ** rng.random()
+    def vary(
+        self,
+        values: Mapping[str, float],
+        parameters: Mapping[str, Parameter],
+        faults: Iterable[Fault],
+        recording: int,
+        rng: np.random.Generator,
+    ) -> dict[str, float]:
+        """The gear as one of the likely ones, with about that recording's commands.
+
+        Healthy cycles cannot show how strongly a fault acts. So each part acts as if its size were a little off, and a
+        model's intervals widen to match.
+        """
+        varied = {**values, **{f.parameter: values[f.parameter] * rng.lognormal(0, f.size_error) for f in faults}}
+        # A real gear's air is stated as a share of the mixture, and the plant's law takes it as one of the oil.
+        varied["oil.air_content"] /= 1 - values["oil.air_content"] / 100
         for name, offset in zip(self.parameters.tolist(), rng.choice(self.offsets).tolist(), strict=True):
-            quantity, least = QUANTITIES[name], 0.2 * values[name] if values[name] > 0 else -math.inf
-            varied[name] = min(max(values[name] + offset, quantity.least or least), quantity.most)
+            quantity, least = parameters[name].quantity, 0.2 * varied[name] if varied[name] > 0 else 0
+            varied[name] = min(max(varied[name] + offset, quantity.least or least), quantity.most)
         for name, time in zip(TIMING, self.timing[recording].tolist(), strict=True):
             moved = time + rng.normal(0, self.jitter)
             varied[name] = time if time == NEVER or name == LEAD else moved if name == RELEASE else max(moved, 1e-3)
-        if varied[LEAD] and rng.random() < FRESH_LEAKS:
-            varied["pump.leak_age"] = rng.uniform(0, varied[LEAD] / 3)
+        if strokes_of(varied)[0] is not EXTENSION:
+            varied[LEAD] *= rng.lognormal(0, LEAD_SCATTER)
+        elif rng.random() < FRESH_LEAKS:
+            varied["cycle.leak_age"] = rng.uniform(0, varied[LEAD] / 3)
         return varied
 
     def error(self, recording: int, landmarks: np.ndarray, rate: float, rng: np.random.Generator) -> np.ndarray:
@@ -106,7 +119,8 @@ class Mismatch:
         width = round(rate * math.exp(rng.uniform(*np.log(STRAY_SECONDS)))) + 1
         wander = uniform_filter1d(rng.standard_normal(error.shape), width, mode="wrap") * math.sqrt(width)
         reach = uniform_filter1d(np.abs(error), 5)
-        reach[CHAMBERS] = reach[CHAMBERS].max(axis=0)  # With a fault, an error on one side spreads to the other.
+        # With a fault, an error on one side spreads to the other.
+        reach[self.chambers] = reach[self.chambers].max(axis=0, initial=0)
         return rng.uniform(*ERROR_SCALE) * error + rng.uniform(0, STRAY) * wander * reach
 
     def coloured(self, white: np.ndarray) -> np.ndarray:
@@ -128,12 +142,12 @@ class Mismatch:
         return np.array([np.interp(frequencies, np.linspace(0, 1, len(each)), each) for each in self.colour])
 
 
-def landmarks_of(values: Mapping[str, float], position: np.ndarray) -> np.ndarray:
+def landmarks_of(values: Mapping[str, float], travel: np.ndarray) -> np.ndarray:
     """The time at which each of the phases starts, or infinity."""
-    length, times = values["cylinder.stroke"] * TO_SI["mm"], [values[RELEASE]]
+    times = [values[RELEASE]]
     for stroke in STROKES:
         gaps = (1 - UNDER_WAY, ARRIVED) if stroke in strokes_of(values) else ()
-        moves = [time_within(values, position, stroke, gap * length) for gap in gaps] or [math.inf] * 2
+        moves = [time_within(values, travel, stroke, gap) for gap in gaps] or [math.inf] * 2
         times += [values[stroke.start], *moves, values[stroke.stop]]
     return np.array([time if 0 < time < values["cycle.duration"] else math.inf for time in times])
 

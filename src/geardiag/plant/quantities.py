@@ -1,19 +1,25 @@
-"""Every parameter of the gear: its unit in the plant files, and the values that are possible."""
+"""What a parameter measures: its unit, the values that are possible, and how a person writes one."""
 
 import math
+import re
 from dataclasses import dataclass
+from fractions import Fraction
 from numbers import Real
+
+import numpy as np
+
+from geardiag.errors import InputError
+from geardiag.units import convert, is_absolute
 
 BAR = 1e5
 LITRES_A_MINUTE = 1e-3 / 60
 LONGEST_CYCLE = 3600.0  # s
 NEVER = LONGEST_CYCLE  # The time of what no recording holds
 
-CHANNEL_UNITS = {"displacement": "m", "system_pressure": "bar", "right_pressure": "bar", "left_pressure": "bar"}
-
 TO_SI = {
     "1": 1.0,
     "%": 0.01,
+    "%/bar": 0.01 / BAR,
     "s": 1.0,
     "m": 1.0,
     "mm": 1e-3,
@@ -34,6 +40,7 @@ TO_SI = {
     "kN s/m": 1e3,
     "kN/mm": 1e6,
 }
+NUMBER_AND_UNIT = re.compile(r"\s*([-+]?(?:\d+/[1-9]\d*|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?))\s*([^\d,.].*?)?\s*")
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,25 @@ class Quantity:
             raise ValueError(f"must be [low, high], not {ends!r}")
         return float(ends[0]), float(ends[1])
 
+    def read(self, written: object) -> float:
+        """The same for a number with any unit that converts, such as `3000 psi` or `1/4 in`."""
+        value, unit = split_number(written)
+        if not unit and self.unit != "1" and value:
+            raise ValueError(f'needs its unit, as in "{value:g} {self.unit}"')
+        if is_absolute(unit):  # The plant's pressures are over the atmosphere's.
+            raise ValueError(f"{unit} cannot be converted to {self.unit}. Give the gauge pressure")
+        try:
+            value = float(convert(np.array(value), unit or self.unit, self.unit, "it"))
+        except InputError as error:
+            raise ValueError(f"{unit} cannot be converted to {self.unit}") from error
+        return self.number(float(f"{value:.12g}"))
+
+    def written(self, value: float, digits: int = 6) -> str:
+        return f"{value:.{digits}g}" + ("" if self.unit == "1" else f" {self.unit}")
+
+    def clip(self, value: float) -> float:
+        return min(max(value, self.least), self.most)
+
     @property
     def rule(self) -> str:
         if math.isinf(self.least):
@@ -67,173 +93,22 @@ class Quantity:
         return least + most + ("" if self.unit == "1" else f" {self.unit}")
 
 
-def _or_zero(unit: str, most: float = math.inf) -> Quantity:
+def or_zero(unit: str, most: float = math.inf) -> Quantity:
     return Quantity(unit, most, may_be_zero=True)
 
 
-def _signed(unit: str, most: float = math.inf) -> Quantity:
+def signed(unit: str, most: float = math.inf) -> Quantity:
     return Quantity(unit, most, may_be_zero=True, least=-most)
 
 
-SECTIONS = {
-    "oil": {
-        "density": Quantity("kg/m3"),
-        "bulk_modulus": Quantity("bar"),
-        "air_content": _or_zero("%", 50),
-        "viscosity": Quantity("cSt"),
-    },
-    "orifice": {"flow_coefficient": Quantity("1", 1), "critical_flow_number": Quantity("1")},
-    "pump": {
-        "displacement": Quantity("cc/rev"),
-        "speed": _or_zero("rev/min", 20_000),
-        "set_pressure": Quantity("bar"),
-        "regulation_range": Quantity("bar"),
-        "slip": _or_zero("L/min/bar"),
-        "outlet_volume": Quantity("L"),
-        "bypass_diameter": _or_zero("mm", 20),
-        "leak_age": _or_zero("s", LONGEST_CYCLE),
-    },
-    "filter": {
-        "diameter": _or_zero("mm", 20),
-        "flow_coefficient": Quantity("1", 1),
-        "critical_flow_number": Quantity("1"),
-    },
-    "supply": {"volume": Quantity("L"), "initial_pressure": _or_zero("bar"), "run_up": _or_zero("s", LONGEST_CYCLE)},
-    "tank": {"pressure": _or_zero("bar", 50)},
-    "accumulator": {"volume": Quantity("L"), "polytropic_index": Quantity("1", 2), "precharge": _or_zero("bar", 500)},
-    "relief": {"cracking_pressure": Quantity("bar"), "gradient": Quantity("L/min/bar")},
-    "valve": {
-        "frequency": Quantity("Hz"),
-        "damping_ratio": Quantity("1"),
-        "rated_flow": Quantity("L/min"),
-        "rated_drop": Quantity("bar"),
-        "overlap": Quantity("%", 50),
-        "opening": _or_zero("%", 100),
-        "seizure_time": _or_zero("s", LONGEST_CYCLE),
-        "leakage": _or_zero("L/min/bar", 1),
-        "supply_leakage": _or_zero("L/min/bar", 1),
-        "neutral_opening": _or_zero("%", 100),
-    },
-    "unlock": {
-        "piston_diameter": Quantity("mm"),
-        "rod_diameter": Quantity("mm"),
-        "stroke": Quantity("mm"),
-        "port_diameter": Quantity("mm", 20),
-        "load": _or_zero("kN"),
-        "bypass": _or_zero("%", 100),
-        "vent": _or_zero("%", 100),
-        "lead": _or_zero("%", 60),
-    },
-    "linkage": {name: _signed("kN", 200) for name in ("tilt", "bow", "twist")},
-    "hose": {"compliance": _or_zero("cc/bar"), "right_diameter": _or_zero("mm"), "left_diameter": _or_zero("mm")},
-    "snubber": {"length": _or_zero("mm"), "strength": _or_zero("1", 50)},
-    "throttle": {"right_diameter": _or_zero("mm", 20), "left_diameter": _or_zero("mm", 20)},
-    "restrictor": {
-        "right_diameter": Quantity("mm", 20),
-        "left_diameter": Quantity("mm", 20),
-        "check_diameter": Quantity("mm", 20),
-    },
-    "cylinder": {
-        "piston_diameter": Quantity("mm"),
-        "rod_diameter": Quantity("mm"),
-        "stroke": Quantity("mm"),
-        "leakage": _or_zero("L/min/bar", 10),
-        "dead_volume": Quantity("L"),
-        "friction": _or_zero("kN", 200),
-        "stiction": _or_zero("kN", 200),
-        "viscous_friction": _or_zero("kN s/m"),
-        "stop_stiffness": Quantity("kN/mm"),
-        "external_load": _signed("kN", 200),
-    },
-    "leg": {
-        "mass": Quantity("kg"),
-        "arm": Quantity("m"),
-        "inertia": Quantity("kg m2"),
-        "swing": Quantity("deg", 120),
-        "drag": _or_zero("kN"),
-    },
-    "selector": {
-        "up_time": Quantity("s", LONGEST_CYCLE),
-        "neutral_time": Quantity("s", LONGEST_CYCLE),
-        "down_time": Quantity("s", LONGEST_CYCLE),
-        "rest_time": Quantity("s", LONGEST_CYCLE),
-        "lead_time": _or_zero("s", LONGEST_CYCLE),
-        "release_time": _signed("s", LONGEST_CYCLE),
-    },
-    "manual": {"retraction_time": Quantity("s"), "extension_time": Quantity("s"), "allowance": Quantity("s")},
-    "cycle": {"duration": Quantity("s", LONGEST_CYCLE), "rate": Quantity("Hz")},
-    "sensors": {name: Quantity(unit) for name, unit in CHANNEL_UNITS.items()} | {"lag": _or_zero("s", 10)},
-    "zero": {name: _signed(unit) for name, unit in CHANNEL_UNITS.items()},
-    "gain": {name: Quantity("1", least=-math.inf) for name in CHANNEL_UNITS},
-}
-QUANTITIES = {f"{section}.{key}": each for section, keys in SECTIONS.items() for key, each in keys.items()}
-
-# What real rigs have and the paper's gear lacks. Each is off at 0.
-EXTRAS = (
-    "supply.run_up",
-    "tank.pressure",
-    "valve.leakage",
-    "valve.supply_leakage",
-    "valve.neutral_opening",
-    "unlock.bypass",
-    "unlock.vent",
-    "unlock.lead",
-    "linkage.tilt",
-    "linkage.bow",
-    "linkage.twist",
-    "hose.compliance",
-    "hose.right_diameter",
-    "hose.left_diameter",
-    "snubber.length",
-    "snubber.strength",
-    "cylinder.stiction",
-    "selector.lead_time",
-    "sensors.lag",
-)
-
-# What gear.toml may leave out
-DEFAULTS = {
-    **dict.fromkeys(EXTRAS, 0.0),
-    **{f"selector.{command}_time": NEVER for command in ("up", "neutral", "down", "rest", "release")},
-    **{f"zero.{name}": 0.0 for name in CHANNEL_UNITS},
-    **{f"gain.{name}": 1.0 for name in CHANNEL_UNITS},
-    "valve.seizure_time": NEVER,
-    "pump.leak_age": NEVER,
-    "cycle.duration": 32.0,
-    "cycle.rate": 100.0,
-    **{f"sensors.{name}": 207.0 for name in CHANNEL_UNITS},
-    "sensors.displacement": 0.2761,
-}
-
-RODS_AND_PISTONS = tuple((f"{part}.rod_diameter", f"{part}.piston_diameter") for part in ("cylinder", "unlock"))
-
-# The one parameter that each fault sets. The first five are in the paper's order.
-DIAGNOSED_FAULTS = {
-    "air_in_oil": "oil.air_content",
-    "right_throttle_blocked": "throttle.right_diameter",
-    "left_throttle_blocked": "throttle.left_diameter",
-    "pump_leak": "pump.bypass_diameter",
-    "actuator_leak": "cylinder.leakage",
-}
-WHAT_TO_INSPECT = {
-    "air_in_oil": "the oil for air",
-    "right_throttle_blocked": "the right (rod side) throttle",
-    "left_throttle_blocked": "the left (piston side) throttle",
-    "pump_leak": "the pump for a leak",
-    "actuator_leak": "the actuator's piston seal",
-}
-DELAYING_FAULTS = {
-    "clogged_filter": "filter.diameter",
-    "slow_pump": "pump.speed",
-    "spool_stuck": "valve.seizure_time",
-    "spool_half_open": "valve.opening",
-    "binding_piston": "cylinder.friction",
-    "excess_load": "cylinder.external_load",
-}
-UNSEEN_FAULTS = {**DELAYING_FAULTS, "lost_precharge": "accumulator.precharge"}
-FAULT_PARAMETERS = {**DIAGNOSED_FAULTS, **UNSEEN_FAULTS}
+def split_number(written: object) -> tuple[float, str]:
+    """The number and the unit of `2.5 mm`. A bare number has an empty unit."""
+    if isinstance(written, int | float) and not isinstance(written, bool):
+        return float(written), ""
+    if not isinstance(written, str) or not (match := NUMBER_AND_UNIT.fullmatch(written)):
+        raise ValueError(f'must be a number and its unit, with a decimal point and no comma, not "{written}"')
+    return float(Fraction(match[1])), match[2] or ""
 
 
-def never_happens(name: str, value: float) -> bool:
-    """Whether the parameter is the time of something that the cycle does not hold."""
-    return value == NEVER == DEFAULTS.get(name)
+def disc(diameter: float) -> float:
+    return math.pi / 4 * diameter * diameter

@@ -7,11 +7,12 @@ steps. Loops are written out because Numba compiles them several times faster th
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from numba import njit
 
-from geardiag.plant.components import compiled
+from geardiag.compiling import compiled
 
 STAGES = 6
 GAMMA = 0.25
@@ -43,144 +44,142 @@ DENSE = np.array(
 )
 
 FIRST_STEP = 1e-4
-LONGEST_STEP = 0.25
-MOST_STEPS = 200_000
-NUDGE = 1e-8
+LONGEST_STEP = 0.5
+MOST_STEPS = 100_000
+LARGE = 10  # Times its small size, up to which a state's error is judged against the state itself
 
 
-class Method(NamedTuple):
-    """RODAS compiled for one system of equations. Most callers need only `integrate`."""
+@compiled
+def factorise(lu: np.ndarray, pivots: np.ndarray) -> None:
+    """LU in place, with partial pivoting. At this size a call to LAPACK costs more than the arithmetic."""
+    states = len(pivots)
+    for k in range(states):
+        pivot = k
+        for i in range(k + 1, states):
+            if abs(lu[i, k]) > abs(lu[pivot, k]):
+                pivot = i
+        pivots[k] = pivot
+        for j in range(k, states if pivot != k else k):
+            lu[k, j], lu[pivot, j] = lu[pivot, j], lu[k, j]
+        lu[k, k] = 1 / lu[k, k]  # Each of a step's six solutions would otherwise divide by it.
+        for i in range(k + 1, states):
+            if lu[i, k] != 0:
+                lu[i, k] = factor = lu[i, k] * lu[k, k]
+                for j in range(k + 1, states):
+                    lu[i, j] -= factor * lu[k, j]
 
-    integrate: Callable[..., float]
-    step: Callable[..., None]
-    linearise: Callable[..., None]
-    workspace: Callable[[], tuple[np.ndarray, ...]]
-    factorise: Callable[..., None]
-    solve: Callable[..., None]
+
+@compiled
+def solve(lu: np.ndarray, pivots: np.ndarray, b: np.ndarray) -> None:
+    states = len(pivots)
+    for k in range(states):
+        b[k], b[pivots[k]] = b[pivots[k]], b[k]
+        known = b[k]
+        for i in range(k + 1, states):
+            b[i] -= lu[i, k] * known
+    for k in range(states - 1, -1, -1):
+        known = b[k] * lu[k, k]
+        b[k] = known
+        for i in range(k):
+            b[i] -= lu[i, k] * known
 
 
-def rodas(derivatives: Callable[..., None], small: np.ndarray) -> Method:
-    """Compile the method for `derivatives(parameters, command, y, dy)`, a Numba function that writes into `dy`.
+@compiled
+def relative_error(y: np.ndarray, ahead: np.ndarray, estimate: np.ndarray, small: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(y)):
+        total += (estimate[i] / (small[i] + min(abs(y[i]), abs(ahead[i]), LARGE * small[i]))) ** 2
+    return math.sqrt(total / len(y)) if math.isfinite(total) else math.inf
 
-    `small` holds for each state the size below which its error is judged absolutely. Both are closed over,
-    so that the compiler inlines the equations and unrolls the loops.
-    """
-    states = len(small)
 
-    @compiled
-    def linearise(parameters: Any, command: float, y: np.ndarray, f: np.ndarray, jacobian: np.ndarray) -> None:
-        """Fill `f`, and by forward differences the Jacobian's transpose."""
-        derivatives(parameters, command, y, f)
-        for j in range(states):
-            held = y[j]
-            nudge = NUDGE * (abs(held) + small[j])
-            y[j] = held + nudge
-            derivatives(parameters, command, y, jacobian[j])
-            y[j] = held
-            for i in range(states):
-                jacobian[j, i] = (jacobian[j, i] - f[i]) / nudge
+@compiled
+def interpolate(y: float, ahead: float, k: np.ndarray, shares: np.ndarray, out: np.ndarray) -> None:
+    """One state at those shares of a step, from its stages `k`."""
+    bend = twist = 0.0
+    for j in range(STAGES - 1):
+        bend += DENSE[0, j] * k[j]
+        twist += DENSE[1, j] * k[j]
+    for n, share in enumerate(shares):
+        out[n] = (1 - share) * y + share * (ahead + (1 - share) * (bend + share * twist))
 
-    @compiled
-    def factorise(lu: np.ndarray, pivots: np.ndarray) -> None:
-        """LU in place, with partial pivoting. At this size a call to LAPACK costs more than the arithmetic."""
-        for k in range(states):
-            pivot = k
-            for i in range(k + 1, states):
-                if abs(lu[i, k]) > abs(lu[pivot, k]):
-                    pivot = i
-            pivots[k] = pivot
-            for j in range(k, states):
-                lu[k, j], lu[pivot, j] = lu[pivot, j], lu[k, j]
-            for i in range(k + 1, states):
-                if lu[i, k] != 0:
-                    lu[i, k] /= lu[k, k]
-                    for j in range(k + 1, states):
-                        lu[i, j] -= lu[i, k] * lu[k, j]
 
-    @compiled
-    def solve(lu: np.ndarray, pivots: np.ndarray, b: np.ndarray) -> None:
-        for k in range(states):
-            b[k], b[pivots[k]] = b[pivots[k]], b[k]
-            for i in range(k + 1, states):
-                b[i] -= lu[i, k] * b[k]
-        for i in range(states - 1, -1, -1):
-            for j in range(i + 1, states):
-                b[i] -= lu[i, j] * b[j]
-            b[i] /= lu[i, i]
-
-    @compiled
-    def workspace() -> tuple[np.ndarray, ...]:
-        """The slope, the Jacobian, its factors, their pivots and the stages."""
-        square, stages = (states, states), (STAGES, states)
-        return np.empty(states), np.empty(square), np.empty(square), np.empty(states, np.int64), np.empty(stages)
+def rodas(
+    derivatives: Callable[..., None],
+    linearise: Callable[..., None],
+    switch: Callable[..., None],
+    safe_share: Callable[..., float],
+) -> Callable[..., float]:
+    """Compile the method for a system with these Numba functions. `geardiag.plant.equations` says what each does."""
 
     @compiled
-    def step(parameters: Any, command: float, y: np.ndarray, h: float, work: tuple, ahead: np.ndarray) -> None:
+    def step(system: Any, y: np.ndarray, h: float, work: tuple, ahead: np.ndarray) -> None:
         """Write the state `h` seconds after `y` into `ahead`. `work` must have been linearised at `y`."""
         f, jacobian, lu, pivots, k = work
-        for i in range(states):
-            for j in range(states):
+        for i in range(len(y)):
+            for j in range(len(y)):
                 lu[i, j] = -jacobian[j, i]
             lu[i, i] += 1 / (GAMMA * h)
             k[0, i] = f[i]
         factorise(lu, pivots)
         solve(lu, pivots, k[0])
         for stage in range(1, STAGES):
-            for i in range(states):
-                ahead[i] = y[i]
+            for i in range(len(y)):
+                total = y[i]
                 for j in range(stage):
-                    ahead[i] += A[stage, j] * k[j, i]
-            derivatives(parameters, command, ahead, k[stage])
+                    total += A[stage, j] * k[j, i]
+                ahead[i] = total
+            derivatives(system, ahead, k[stage])
             for j in range(stage):
                 weight = C[stage, j] / h
-                for i in range(states):
+                for i in range(len(y)):
                     k[stage, i] += weight * k[j, i]
             solve(lu, pivots, k[stage])
-        for i in range(states):
+        for i in range(len(y)):
             ahead[i] += k[STAGES - 1, i]
 
-    @compiled
-    def relative_error(y: np.ndarray, ahead: np.ndarray, estimate: np.ndarray) -> float:
-        total = 0.0
-        for i in range(states):
-            total += (estimate[i] / (small[i] + min(abs(y[i]), abs(ahead[i])))) ** 2
-        return math.sqrt(total / states) if math.isfinite(total) else math.inf
-
-    @compiled
-    def interpolate(y: np.ndarray, ahead: np.ndarray, k: np.ndarray, share: float, out: np.ndarray) -> None:
-        for i in range(states):
-            bend = 0.0
-            for j in range(STAGES - 1):
-                bend += (DENSE[0, j] + share * DENSE[1, j]) * k[j, i]
-            out[i] = (1 - share) * y[i] + share * (ahead[i] + (1 - share) * bend)
-
-    @compiled
+    @njit(error_model="numpy")
     def integrate(
-        parameters: Any, command: float, y: np.ndarray, times: np.ndarray, tolerance: float, out: np.ndarray
+        system: Any,
+        command: float,
+        y: np.ndarray,
+        small: np.ndarray,
+        times: np.ndarray,
+        tolerance: float,
+        watched: np.ndarray,
+        out: np.ndarray,
     ) -> float:
-        """Advance `y` from time 0 through `times`, writing a row of `out` at each. Returns the time reached."""
-        work, ahead = workspace(), np.empty(states)
-        f, jacobian, _, _, k = work
-        t, h, end, row, moved = 0.0, FIRST_STEP, times[-1], 0, True
+        """Advance `y` from time 0 through `times`, and return the time reached.
+
+        `out` gets a row for each `watched` state. Below its size in `small`, a state's error is judged absolutely.
+        """
+        n, shares = len(y), np.empty(len(times))
+        f, jacobian, k, ahead = np.empty(n), np.empty((n, n)), np.empty((STAGES, n)), np.empty(n)
+        work = f, jacobian, np.empty((n, n)), np.empty(n, np.uint32), k
+        t, h, end, written, moved = 0.0, FIRST_STEP, times[-1], 0, True
         for _attempt in range(MOST_STEPS):
             if moved:
-                linearise(parameters, command, y, f, jacobian)
+                switch(system, command, y)
+                linearise(system, y, small, f, jacobian)
             reach = min(t + h, end)
             h = reach - t
-            step(parameters, command, y, h, work, ahead)
-            error = relative_error(y, ahead, k[STAGES - 1]) / tolerance
-            most_growth = 5.0 if moved else 1.0
-            moved = error <= 1
+            step(system, y, h, work, ahead)
+            error = relative_error(y, ahead, k[STAGES - 1], small) / tolerance
+            growth = min(max(0.85 * error**-0.25, 0.2), 5.0 if moved else 1.0)
+            share = safe_share(system, y, ahead) if error <= 1 else 1.0
+            moved = error <= 1 and share == 1
             if moved:
-                while row < len(times) and times[row] <= reach:
-                    interpolate(y, ahead, k, (times[row] - t) / h, out[row])
-                    row += 1
-                for i in range(states):
+                first = written
+                while written < len(times) and times[written] <= reach:
+                    shares[written] = (times[written] - t) / h
+                    written += 1
+                for row, i in enumerate(watched[: len(watched) if written > first else 0]):
+                    interpolate(y[i], ahead[i], k[:, i], shares[first:written], out[row, first:written])
+                for i in range(n):
                     y[i] = ahead[i]
                 t = reach
             if t == end or h == 0:
                 break
-            h = min(h * min(max(0.85 * error**-0.25, 0.2), most_growth), LONGEST_STEP)
+            h = min(h * (growth if share == 1 else share), LONGEST_STEP)
         return t
 
-    return Method(integrate, step, linearise, workspace, factorise, solve)
+    return integrate

@@ -7,16 +7,19 @@ from scipy.interpolate import Akima1DInterpolator
 from scipy.signal import butter, lfilter
 
 from geardiag.plant.parameters import Plant
-from geardiag.plant.quantities import CHANNEL_UNITS
-from geardiag.plant.variation import Regime, SensorErrors
+from geardiag.plant.regimes import Regime, SensorErrors
+from geardiag.plant.schematic import Schematic
 
 HELD_SHARE = 0.2  # Of slow loggers, those that repeat each reading until the next
 
 
-def sensed(values: Mapping[str, float], signals: np.ndarray) -> np.ndarray:
+def sensed(schematic: Schematic, values: Mapping[str, float], signals: np.ndarray) -> np.ndarray:
     """The true signals after what the gear's sensors always do to them: their lag, gain and zero."""
-    gain, zero = (np.array([[values[f"{kind}.{name}"]] for name in CHANNEL_UNITS]) for kind in ("gain", "zero"))
-    lag = values["sensors.lag"] * values["cycle.rate"]
+    gain, zero = (
+        np.array([[schematic.value(values, f"{sensor.name}.{key}")] for sensor in schematic.sensors])
+        for key in ("gain", "zero")
+    )
+    lag = values["cycle.sensor_lag"] * values["cycle.rate"]
     return gain * (lagged(signals, lag) if lag else signals) + zero
 
 
@@ -31,6 +34,8 @@ def draw_readings(signals: np.ndarray, plant: Plant, regime: Regime | None, rng:
     for name, flaw in regime.logging.items() if regime else ():
         size, present = flaw.draw(rng.random()), rng.random() < flaw.share
         flaws |= {name: size} if present else {}
+    if "gain_error" in flaws:
+        gain[rng.integers(len(gain))] *= 1 + rng.choice([-1, 1]) * flaws["gain_error"]
     if flaws.get("lag"):
         signals = lagged(signals, flaws["lag"] * plant.rate)
     readings = gain * signals + scale * (offset + flaws.get("noise_factor", 1) * noise)

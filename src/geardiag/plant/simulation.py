@@ -10,17 +10,18 @@ from types import MappingProxyType
 import numpy as np
 
 from geardiag.errors import InputError, SimulationError
+from geardiag.plant.commands import STROKES, strokes_of
 from geardiag.plant.draws import draw_faults, draw_gear, generator
 from geardiag.plant.mismatch import Mismatch, landmarks_of, pause_after
 from geardiag.plant.parameters import Plant
-from geardiag.plant.quantities import DIAGNOSED_FAULTS, FAULT_PARAMETERS, NEVER, QUANTITIES
-from geardiag.plant.selector import STROKES, strokes_of
+from geardiag.plant.quantities import NEVER
+from geardiag.plant.regimes import Regime
 from geardiag.plant.sensors import draw_readings, sensed
-from geardiag.plant.trajectory import Solver, is_late, quick_rodas, rodas, trajectory, travel_times, true_signals
-from geardiag.plant.variation import Regime
+from geardiag.plant.trajectory import Solver, Trace, is_late, rodas, rough_rodas, trajectory, travel_times
 
 ATTEMPTS = 3
 PROMPT_NEUTRAL = 1.0  # s
+DRIVEN = 0.6  # Of full scale: the pressure from which a gear has the whole of a recording's error
 SWITCHED_SHARE = 0.8  # A timer might have given it, too.
 
 Truth = dict[str, float | bool | str]
@@ -55,7 +56,7 @@ def simulate_cycle(
     plant: Plant, faults: Mapping[str, float] = MappingProxyType({}), regime: str | None = None, seed: int = 0
 ) -> Cycle:
     """A gear with `faults` that is otherwise healthy. With no regime: nominal, with exact sensors."""
-    _check_faults(faults)
+    _check_faults(plant, faults)
     return run_cycle(plant, faults, regime, generator(seed))
 
 
@@ -72,7 +73,7 @@ def simulate_set(
 
     `on_progress` gets the number of cycles just finished, on the calling thread.
     """
-    _check_faults(impose or {})
+    _check_faults(plant, impose or {})
 
     def simulate(index: int) -> tuple[np.ndarray, Truth]:
         rng = generator(seed, index)
@@ -85,19 +86,19 @@ def simulate_set(
 
 def run_cycle(plant: Plant, faults: Mapping[str, float], regime: str | None, rng: np.random.Generator) -> Cycle:
     values = draw_gear(plant, regime, faults, rng)
-    magnitudes = {name: values[parameter] for name, parameter in DIAGNOSED_FAULTS.items()}
+    magnitudes = {name: values[fault.parameter] for name, fault in plant.faults.items()}
     if regime and (mismatch := plant.mismatch_in(regime)):
         readings, times = _record_like(mismatch, plant, values, plant.regime(regime), rng)
     else:
-        signals = _integrate(plant, values, rodas)
-        readings = draw_readings(sensed(values, signals), plant, plant.regime(regime) if regime else None, rng)
-        times = travel_times(values, signals[0])
+        trace, errors = _integrate(plant, values, rodas), plant.regime(regime) if regime else None
+        readings = draw_readings(sensed(plant.schematic, values, trace.signals), plant, errors, rng)
+        times = travel_times(plant.schematic, values, trace.travel)
     return Cycle(readings, magnitudes, *times, late=is_late(values, *times))
 
 
-def _integrate(plant: Plant, values: Mapping[str, float], solver: Solver) -> np.ndarray:
+def _integrate(plant: Plant, values: Mapping[str, float], solver: Solver) -> Trace:
     try:
-        return true_signals(trajectory(values, solver))
+        return trajectory(plant.schematic, values, solver)
     except SimulationError as error:
         raise SimulationError(f"A cycle failed to integrate: {error}. {_describe(plant, values)}") from error
 
@@ -109,24 +110,28 @@ def _record_like(
     for attempts_left in reversed(range(ATTEMPTS)):
         try:
             recording = int(rng.integers(len(mismatch.samples)))
-            values = _waiting_for_arrival(mismatch.vary(drawn, recording, rng), mismatch.landmarks[recording], rng)
-            signals = _integrate(plant, values, quick_rodas)
+            values = mismatch.vary(drawn, plant.schematic.parameters, plant.faults.values(), recording, rng)
+            values = _waiting_for_arrival(plant, values, mismatch.landmarks[recording], rng)
+            trace = _integrate(plant, values, rough_rodas)
             break
         except SimulationError:  # One odd gear among thousands must not end the set.
             if not attempts_left:
                 raise
     # A gear with no pressure behind it has none of the transients that the plant gets wrong.
-    drive = (signals[1] / plant.nominal["pump.set_pressure"]).clip(0, 1)
-    error = drive * mismatch.error(recording, landmarks_of(values, signals[0]), plant.rate, rng)
-    readings = draw_readings(sensed(values, signals) + error, plant, regime, rng)
-    return mismatch.logged(readings, recording, rng), travel_times(values, signals[0])
+    pressures = (trace.signals / plant.full_scale)[[channel.unit == "bar" for channel in plant.channels]]
+    drive = (pressures.max(axis=0) / DRIVEN).clip(0, 1) if len(pressures) else 1
+    error = drive * mismatch.error(recording, landmarks_of(values, trace.travel), plant.rate, rng)
+    readings = draw_readings(sensed(plant.schematic, values, trace.signals) + error, plant, regime, rng)
+    return mismatch.logged(readings, recording, rng), travel_times(plant.schematic, values, trace.travel)
 
 
-def _waiting_for_arrival(values: dict[str, float], recorded: np.ndarray, rng: np.random.Generator) -> dict[str, float]:
+def _waiting_for_arrival(
+    plant: Plant, values: dict[str, float], recorded: np.ndarray, rng: np.random.Generator
+) -> dict[str, float]:
     """Where a recording's neutral came on the heels of an arrival, a switch gave it, and waits for a slower gear."""
     for stroke in strokes_of(values):
         if (pause := pause_after(stroke, recorded)) < PROMPT_NEUTRAL and rng.random() < SWITCHED_SHARE:
-            travel = travel_times(values | {stroke.stop: NEVER})[STROKES.index(stroke)]
+            travel = travel_times(plant.schematic, values | {stroke.stop: NEVER})[STROKES.index(stroke)]
             values = values | {stroke.stop: min(values[stroke.start] + travel + pause, NEVER)}
     return values
 
@@ -165,12 +170,12 @@ def gather(
     return CycleSet(signals, {key: np.array([row[key] for row in rows]) for key in rows[0]}, samples)
 
 
-def _check_faults(faults: Mapping[str, float]) -> None:
+def _check_faults(plant: Plant, faults: Mapping[str, float]) -> None:
     for name, magnitude in faults.items():
-        if name not in FAULT_PARAMETERS:
-            raise InputError(f"Unknown fault {name!r}. The faults are {', '.join(FAULT_PARAMETERS)}.")
+        if name not in plant.fault_parameters:
+            raise InputError(f"Unknown fault {name!r}. The faults are {', '.join(plant.fault_parameters)}.")
         try:
-            QUANTITIES[FAULT_PARAMETERS[name]].number(magnitude)
+            plant.schematic.parameters[plant.fault_parameters[name]].quantity.number(magnitude)
         except ValueError as error:
             raise InputError(f"{name} {error}.") from error
 
@@ -185,7 +190,6 @@ def _condition(plant: Plant, regime: str, faults: Mapping[str, float]) -> str:
 
 
 def _describe(plant: Plant, values: Mapping[str, float]) -> str:
-    changed = [
-        f"{name} = {value!r} {QUANTITIES[name].unit}" for name, value in values.items() if value != plant.nominal[name]
-    ]
+    units = {name: each.quantity.unit for name, each in plant.schematic.parameters.items()}
+    changed = [f"{name} = {value!r} {units[name]}" for name, value in values.items() if value != plant.nominal[name]]
     return "Its parameters are those of gear.toml" + (f", but for {', '.join(changed)}." if changed else ".")

@@ -7,7 +7,6 @@ import numpy as np
 
 from geardiag.plant.draws import generator
 from geardiag.plant.parameters import Plant
-from geardiag.plant.quantities import CHANNEL_UNITS
 from geardiag.plant.simulation import CycleSet, Truth, gather, run_cycle
 
 LAWS = ("linear", "accelerating", "noisy", "steady")
@@ -68,8 +67,8 @@ def _life_used(law: str, age: np.ndarray, rng: np.random.Generator) -> np.ndarra
 def _with_own_sensors(plant: Plant, name: str, rng: np.random.Generator) -> Plant:
     """The plant with one draw of its sensors' gains and offsets, which then no longer vary."""
     regime, nominal = plant.regime(name), dict(plant.nominal)
-    for channel in CHANNEL_UNITS:
-        nominal[f"gain.{channel}"] *= rng.normal(1, regime.sensors.gain)
-        nominal[f"zero.{channel}"] += rng.normal(0, regime.sensors.offset) * nominal[f"sensors.{channel}"]
+    for channel in plant.channels:
+        nominal[f"{channel.name}.gain"] *= rng.normal(1, regime.sensors.gain)
+        nominal[f"{channel.name}.zero"] += rng.normal(0, regime.sensors.offset) * (channel.full_scale or 0)
     fixed = replace(regime, sensors=regime.sensors._replace(gain=0.0, offset=0.0), tolerances={})
     return replace(plant, nominal=nominal, regimes={name: fixed})

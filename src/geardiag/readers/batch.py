@@ -19,8 +19,8 @@ from geardiag.readers.matrices import Matrix, channel_of, read_matrices, stack
 from geardiag.readers.names import CYCLE_NAMES, FILE_NAMES, key, listed
 from geardiag.readers.recording import Recording, split_cycles
 from geardiag.readers.sheets import Findings, Source, listed_files
-from geardiag.readers.units import assumptions
 from geardiag.settings.recordings import Reading
+from geardiag.units import assumptions
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -12,7 +12,7 @@ import numpy as np
 from geardiag.errors import InputError
 from geardiag.readers.column import MISSING, TEXT, Column
 from geardiag.readers.names import INDEX_NAMES, TIME_WORD, key
-from geardiag.readers.units import SECONDS, spell, split_suffix, split_unit
+from geardiag.units import SECONDS, spell, split_suffix, split_unit
 
 UNIX_ZERO, EXCEL_ZERO = datetime(1970, 1, 1), datetime(1899, 12, 30)
 EPOCHS = [  # A large number gives its unit away: from, to, the seconds in one, and a value with its date

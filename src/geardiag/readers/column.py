@@ -13,7 +13,7 @@ import numpy as np
 from geardiag.errors import InputError
 from geardiag.inference.task import Channel
 from geardiag.readers.names import key
-from geardiag.readers.units import spell, split_suffix, split_unit
+from geardiag.units import spell, split_suffix, split_unit
 
 TEXT = np.dtype(object)  # Cells that share a string are far quicker and smaller than NumPy's own strings.
 LARGEST = float(np.finfo(np.float32).max)

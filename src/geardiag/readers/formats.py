@@ -16,9 +16,9 @@ from geardiag.readers.column import TEXT, Column, Table
 from geardiag.readers.matlab import read_matlab, unpack_matrix
 from geardiag.readers.names import TIME_WORD, key, listed, look_up, natural_order
 from geardiag.readers.text import parse_text, read_text
-from geardiag.readers.units import SECONDS, spell
 from geardiag.readers.workbooks import read_workbook
 from geardiag.settings.recordings import Reading
+from geardiag.units import SECONDS, spell
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,8 +11,8 @@ from geardiag.errors import InputError
 from geardiag.readers.clock import start_time
 from geardiag.readers.column import MISSING, decimal_mark, parse_number
 from geardiag.readers.names import FILE_NAMES, TIME_WORD, key
-from geardiag.readers.units import SECONDS, is_surely_unit, is_usual_unit, spell, split_unit
 from geardiag.settings.recordings import Reading
+from geardiag.units import SECONDS, is_surely_unit, is_usual_unit, spell, split_unit
 
 MOST_ROWS = 2000
 DATA_RUN = 8  # So many rows of values in a row are data, not details.

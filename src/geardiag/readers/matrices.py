@@ -12,8 +12,8 @@ from geardiag.readers.column import LARGEST, describe_bad_cell
 from geardiag.readers.formats import read_file
 from geardiag.readers.names import CYCLE_NAMES, UNNAMED, key, look_up
 from geardiag.readers.resample import resample
-from geardiag.readers.units import convert, spell, split_unit
 from geardiag.settings.recordings import Reading
+from geardiag.units import convert, spell, split_unit
 
 ID_HEADERS = {"id", "index", *map(key, CYCLE_NAMES)}
 ROWS_AT_ONCE = 128

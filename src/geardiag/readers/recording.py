@@ -16,8 +16,8 @@ from geardiag.readers.column import ALL, LARGEST, Column, Rows, Table, find_colu
 from geardiag.readers.names import CYCLE_NAMES, key, listed
 from geardiag.readers.resample import TIME_SLACK, held, is_steady, own_rate, resample, sample_count
 from geardiag.readers.timing import Clocks, Timeline
-from geardiag.readers.units import assumptions, convert
 from geardiag.settings.recordings import Reading
+from geardiag.units import assumptions, convert
 
 TIME = "a clock"
 MOST_BAD_SHARE = 0.01  # Of a log's cells in one channel

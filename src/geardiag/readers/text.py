@@ -17,8 +17,8 @@ from geardiag.readers import limits
 from geardiag.readers.column import MISSING, TEXT, Column, Table, decimal_mark, is_number, spread, to_numbers
 from geardiag.readers.header import VALUE, Header, Row, find_header
 from geardiag.readers.names import CYCLE_NAMES, UNNAMED, key, listed
-from geardiag.readers.units import split_unit
 from geardiag.settings.recordings import Reading
+from geardiag.units import split_unit
 
 ENCODINGS = ["utf-8", "windows-1252"]  # In this order, unless a byte-order mark says otherwise
 NO_TEXT = "it is not text in UTF-8, UTF-16 with a byte-order mark, or Windows-1252."

@@ -12,8 +12,8 @@ from geardiag.readers.clock import Clock, first_steps, holds_timestamps, read_cl
 from geardiag.readers.column import Column, Table
 from geardiag.readers.names import INDEX_NAMES, TIME_NAMES, TIME_WORD, UNNAMED, key, listed
 from geardiag.readers.resample import evened, own_rate
-from geardiag.readers.units import spell
 from geardiag.settings.recordings import Reading
+from geardiag.units import spell
 
 GAP_STEPS = 5  # A steady clock that jumps by more steps than this has lost data, or has paused.
 

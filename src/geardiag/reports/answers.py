@@ -6,10 +6,10 @@ from typing import Any
 
 from geardiag.inference.manifest import Manifest
 from geardiag.inference.task import Target, travel_times
-from geardiag.plant.quantities import WHAT_TO_INSPECT
 from geardiag.reports.wording import in_prose, in_unit
 
 Answer = Mapping[str, Any]
+MOST_NAMED = 4  # Of the numbers that a cycle cannot settle
 
 
 def as_text(title: str, result: Answer, manifest: Manifest, details: bool) -> str:
@@ -31,11 +31,16 @@ def finding(result: Answer, manifest: Manifest) -> str:
     classes = _classes_found(result, targets)
     faulty, times = with_verdict("fault", result, targets), travel_times(targets)
     parts = [target.advice or target.name for target in faulty if target not in times]
-    parts += filter(None, (what_to_inspect(value, manifest) for value in classes.values()))
+    parts += filter(None, map(manifest.advice.get, classes.values()))
     sentences = [f"Its {name} is {value}." for name, value in classes.items()]
     sentences += _what_to_do(parts, [target for target in faulty if target in times], result)
     if doubtful := with_verdict("undetermined", result, targets):
-        sentences.append(f"This cycle cannot settle {in_prose(target.name for target in doubtful)}.")
+        names = [target.name for target in doubtful]
+        named = names if len(names) <= MOST_NAMED else [*names[: MOST_NAMED - 1], f"{len(names) - MOST_NAMED + 1} more"]
+        sentences.append(f"This cycle cannot settle {in_prose(named)}.")
+    if rivals := [manifest.advice[name] for name in result["suspects"] if manifest.advice[name] not in parts]:
+        lead = "If you find nothing, check" if parts else "Check"
+        sentences.append(f"{lead} {', then '.join(rivals)}.")
     return " ".join(sentences)
 
 
@@ -57,11 +62,6 @@ def _what_to_do(parts: Sequence[str], late: Sequence[Target], result: Answer) ->
         yield f"{lead} clearly past its limit. Look for {late[0].advice}."
     elif late and not is_stalled:
         yield "The gear is late."
-
-
-def what_to_inspect(condition: str, manifest: Manifest) -> str | None:
-    """The part behind one of a gear's classes. A user's own classes have none."""
-    return WHAT_TO_INSPECT.get(condition) if manifest.is_gear else None
 
 
 def with_verdict(verdict: str, result: Answer, targets: Sequence[Target]) -> list[Target]:

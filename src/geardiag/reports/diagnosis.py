@@ -110,13 +110,13 @@ class DiagnosisPage:
     def _replay(self, result: Answer) -> Replay:
         """The nominal gear with the estimated magnitudes, if those are the plant's faults and can be relied on."""
         manifest, plant = self.model.manifest, self.plant
-        if plant is None or result["unfamiliar"] or not set(plant.paper_faults) <= set(result["targets"]):
+        if plant is None or result["unfamiliar"] or not manifest.parts or not manifest.parts <= set(plant.faults):
             return {}
         if plant.rate != manifest.rate or not set(manifest.channels) <= set(plant.channels):
             return {}  # The model is of another gear than the project at hand.
         from geardiag.plant.simulation import simulate_cycle  # Numba is slow to import.
 
-        cycle = simulate_cycle(plant, {name: result["targets"][name]["value"] for name in plant.paper_faults})
+        cycle = simulate_cycle(plant, {name: result["targets"][name]["value"] for name in manifest.parts})
         return {each.name: (plant.times, values) for each, values in zip(plant.channels, cycle.signals, strict=True)}
 
 

@@ -5,10 +5,9 @@ from matplotlib.figure import Figure
 
 from geardiag.files import write_text
 from geardiag.fitting.fit import Fit
-from geardiag.fitting.recordings import CHANNELS
 from geardiag.fitting.summary import FitSummary
-from geardiag.plant.quantities import CHANNEL_UNITS
-from geardiag.plant.selector import strokes_of
+from geardiag.plant.commands import strokes_of
+from geardiag.reports.circuit import circuit
 from geardiag.reports.figures import shared_legend
 from geardiag.reports.page import as_png, render_page
 from geardiag.settings.layout import FIT_OVERLAY, FIT_PAGE
@@ -19,7 +18,8 @@ STYLE = {"recording": "#1c2430", "others": "#c3cad3", "plant": "#e8590c"}
 
 def write_fit_page(fit: Fit, summary: FitSummary) -> None:
     FIT_OVERLAY.write_bytes(png := as_png(overlay(fit)))
-    write_text(FIT_PAGE, render_page("fit.html", fit=summary, overlay=png))
+    drawing = as_png(circuit(fit.problem.schematic))
+    write_text(FIT_PAGE, render_page("fit.html", fit=summary, overlay=png, circuit=drawing))
 
 
 def overlay(fit: Fit) -> Figure:
@@ -31,10 +31,11 @@ def overlay(fit: Fit) -> Figure:
         f"start of the {stroke.name}": (values[stroke.start] - seconds / 50, values[stroke.start] + CLOSE_UP * seconds)
         for stroke in strokes_of(values)
     }
-    channels = np.flatnonzero(fit.problem.sensors.recorded)
+    channels = fit.problem.schematic.sensors
     figure = Figure((11, 1.9 * len(channels) + 0.5))
-    panels = figure.subplots(len(channels), len(views), sharex="col", width_ratios=[3] + [1] * (len(views) - 1))
-    for c, row in zip(channels, panels, strict=True):
+    widths = [3] + [1] * (len(views) - 1)
+    panels = figure.subplots(len(channels), len(views), sharex="col", squeeze=False, width_ratios=widths)
+    for c, row in enumerate(panels):
         for other in (cycle.recording for cycle in fit.problem.cycles):
             (line,) = row[0].plot(other.times, other.smooth[c], STYLE["others"], lw=0.6)
         line.set_label("the other recordings")
@@ -44,7 +45,7 @@ def overlay(fit: Fit) -> Figure:
             panel.plot(
                 time[shown], (recording.signals - fit.errors[n])[c, shown], STYLE["plant"], lw=1, label="the plant"
             )
-        row[0].set(ylabel=f"{CHANNELS[c]} [{CHANNEL_UNITS[CHANNELS[c]]}]")
+        row[0].set(ylabel=f"{channels[c].name} [{channels[c].unit}]")
     for top, bottom, title in zip(panels[0], panels[-1], views, strict=True):
         top.set(title=title)
         bottom.set(xlabel="time [s]")

@@ -6,7 +6,7 @@ from typing import Any
 from geardiag.fleet.histories import Entry
 from geardiag.fleet.trends import ANOMALY_SCORE, FEWEST_CYCLES, Trend
 from geardiag.fleet.units import NEED_ATTENTION, UNJUDGED, Unit
-from geardiag.reports.answers import against_limit, what_to_inspect
+from geardiag.reports.answers import against_limit
 from geardiag.reports.wording import in_prose, in_unit
 
 MEANINGS = {
@@ -140,7 +140,7 @@ def _blamed(unit: Unit) -> str:
     targets = [each.target for each in trends if each.target is not ANOMALY_SCORE]
     # A part that wears is why the gear is slow.
     targets = [target for target in targets if target.name in unit.manifest.parts] or targets
-    parts = [what_to_inspect(name, unit.manifest) or f"it for {name}" for _, name in unit.class_faults]
+    parts = [unit.manifest.advice.get(name) or f"it for {name}" for _, name in unit.class_faults]
     parts += [target.advice or target.name for target in targets]
     return in_prose(dict.fromkeys(parts)) if parts else ""
 

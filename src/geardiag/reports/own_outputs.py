@@ -15,6 +15,7 @@ DIAGNOSIS_COLUMNS = re.compile(
     status\n
     (anomaly_score\n
         ((?P<name>.*)\n ((?P=name)_probability\n | (?P=name)_low\n (?P=name)_high\n ((?P=name)_verdict\n)?))*
+        (suspects\n)?
     )?
     notes""",
     re.VERBOSE,

@@ -21,14 +21,6 @@ from geardiag.tracking.runs import Experiment
 from geardiag.tracking.trainings import run_of
 from geardiag.tracking.versions import CHALLENGER, CHAMPION
 
-MEASURES = {  # What the size of each of a gear's numbers is
-    "air_in_oil": "share of air",
-    "right_throttle_blocked": "diameter, rod side",
-    "left_throttle_blocked": "diameter, piston side",
-    "pump_leak": "diameter of the leak",
-    "actuator_leak": "flow past the piston",
-}
-
 
 @dataclass(frozen=True)
 class Registration:
@@ -98,7 +90,7 @@ class Report:
             percent=percent,
             counted=counted,
             interval=interval,
-            measures=MEASURES if model.manifest.is_gear else {},
+            measures={name: fault.parameter for name, fault in model.faults.items()},
         )
 
 

@@ -8,36 +8,39 @@ from typing import Any
 
 from geardiag.diagnosis import Diagnosis, Outcome, status_of
 from geardiag.files import whole_file
+from geardiag.inference.manifest import Manifest
 from geardiag.inference.task import Target
 from geardiag.readers.batch import Read
 
 Row = Mapping[str, Any]
 
-OWN_COLUMNS = ("file", "cycle", "start", "timestamp", "status", "anomaly_score", "notes")
+OWN_COLUMNS = ("file", "cycle", "start", "timestamp", "status", "anomaly_score", "suspects", "notes")
 FORMULA = re.compile(r"(?![+-]?\d[\d.,]*([eE][+-]?\d+)?$)\s*[=+\-@]|[\t\r]")  # How a spreadsheet's formulas may start
 WIDEST_COLUMN = 50  # Characters
 WORKSHEET = "geardiag"
 
 
-def row_of(outcome: Outcome, targets: Sequence[Target]) -> dict[str, Any]:
+def row_of(outcome: Outcome, manifest: Manifest) -> dict[str, Any]:
     """Where a cycle is, its sheet's own cells, and its answer. What has no answer has the reason in its notes."""
     read: Read
     if isinstance(outcome, Diagnosis):
-        read, cells = outcome.read, _answer_cells(outcome.answer)
+        read, cells = outcome.read, _answer_cells(outcome.answer, manifest.is_gear)
     else:
         read, cells = outcome, {"status": status_of(outcome), "notes": outcome.message}
-    taken = {*OWN_COLUMNS, *(column for target in targets for column in _columns_of_target(target))}
+    taken = {*OWN_COLUMNS, *(column for target in manifest.targets for column in _columns_of_target(target))}
     sheet = {f"sheet_{name}" if name in taken else name: cell for name, cell in read.sheet_row.items()}
     return {"file": read.file, "cycle": read.cycle, "start": read.start, "timestamp": read.timestamp} | sheet | cells
 
 
-def _answer_cells(answer: Mapping[str, Any]) -> dict[str, Any]:
+def _answer_cells(answer: Mapping[str, Any], is_gear: bool) -> dict[str, Any]:
     cells = {"status": answer["status"], "anomaly_score": answer["anomaly_score"]}
     for name, target in answer["targets"].items():
         details = dict(zip(("low", "high"), target.get("interval", ()), strict=False))
         details |= {key: target[key] for key in ("probability", "verdict") if key in target}
         cells[_column_of(name)] = target["value"]
         cells |= {f"{_column_of(name)}_{key}": value for key, value in details.items()}
+    if is_gear:
+        cells["suspects"] = ", ".join(answer["suspects"])
     return cells | {"notes": " ".join(answer["notes"])}
 
 

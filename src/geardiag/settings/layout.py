@@ -16,6 +16,7 @@ OWN_GEAR = Path("data/recorded")
 HEALTHY = OWN_GEAR / "healthy.parquet"
 LABELLED = OWN_GEAR / "labelled.parquet"
 FITTED = Path("data/fitted")  # The plant that was fitted to them
+LEFT_OUT = FITTED / "left_out.json"  # The ids of the healthy cycles that the fit doubted
 
 RAW = Path("data/raw")
 CYCLES = RAW / "cycles.parquet"

@@ -57,8 +57,7 @@ class Params(Section):
 
     @model_validator(mode="after")
     def _suits_its_sort(self) -> Self:
-        datasets = {self.dataset, *(recipe.dataset for recipe in self.recipes.values())}
-        if self.recordings and datasets & {"A", "B"}:
+        if self.recordings and self.datasets & {"A", "B"}:
             raise ValueError("dataset A and B are the simulator's; use `all`, and recordings.channels")
         if not self.sort.has_labels and (self.evaluate.folds or self.evaluate.leave_out):
             raise ValueError("evaluate.folds and leave_out need recordings.targets")
@@ -88,6 +87,10 @@ class Params(Section):
     def recipes(self) -> dict[str, Recipe]:
         return {**self.networks, **self.baselines}
 
+    @property
+    def datasets(self) -> set[str]:
+        return {self.dataset, *(recipe.dataset or self.dataset for recipe in self.recipes.values())}
+
     def place_of(self, name: str) -> str:
         """A recipe's dotted name in params.yaml."""
         return f"{'networks' if name in self.networks else 'baselines'}.{name}"
@@ -95,6 +98,11 @@ class Params(Section):
     @property
     def model_names(self) -> list[str]:
         return [*self.networks, *([SEARCHED] if self.search else []), *self.baselines]
+
+
+def channels_of(dataset: str) -> tuple[str, ...] | None:
+    """None stands for all."""
+    return DATASETS.get(dataset, tuple(dataset.strip("[]").split(", ")))
 
 
 def load_params(path: Path) -> Params:

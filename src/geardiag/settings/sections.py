@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, Field, JsonValue, StringConstraints, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, StringConstraints, model_validator
 
 from geardiag.settings.section import Section
 
@@ -28,7 +28,18 @@ Kernel = Annotated[int, Field(ge=2, le=512, strict=True)]
 Depth = Annotated[int, Field(ge=1, le=12, strict=True)]
 Growth = Annotated[int, Field(ge=1, le=8, strict=True)]
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
-Dataset = Literal["A", "B", "all"]
+
+
+def _dataset_name(given: object) -> str:
+    """A list of sensors becomes one name, as in `[left_pressure, right_pressure]`, by which runs are told apart."""
+    if isinstance(given, list) and given and all(isinstance(each, str) for each in given):
+        return f"[{', '.join(dict.fromkeys(given))}]"
+    if not isinstance(given, str) or not (given in ("A", "B", "all") or given.startswith("[")):
+        raise ValueError(f"must be A, B, all or a list of sensors, not {given!r}")
+    return given
+
+
+Dataset = Annotated[str, BeforeValidator(_dataset_name)]
 
 
 class Simulate(Section):

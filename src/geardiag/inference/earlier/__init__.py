@@ -16,11 +16,19 @@ from ..judgements import Judgements
 from ..manifest import DETECTOR, FORMAT_VERSION, GRAPH, HEALTHY_BAND, MANIFEST, SHAPES, Manifest, RefusedError
 from ..model import Model
 from ..shapes import Shapes
+from ..suspects import suspects
 from ..task import Target
 from .carried_code import released_code
 from .first_detector import FirstDetector
 
 RENAMED = {"usual": "signal_limits", "shortfalls": "bias_correction", "outlines": "templates", "openings": "onsets"}
+ADVICE = {  # Every gear had the paper's five faults.
+    "air_in_oil": "the oil for air",
+    "right_throttle_blocked": "the right (rod side) throttle",
+    "left_throttle_blocked": "the left (piston side) throttle",
+    "pump_leak": "the pump for a leak",
+    "actuator_leak": "the actuator's piston seal",
+}
 
 
 def load(folder: Path, mlflow_model: Path) -> Model:
@@ -38,6 +46,7 @@ def load(folder: Path, mlflow_model: Path) -> Model:
 def upgrade(fields: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of a manifest of any earlier format, as today's has them."""
     upgraded: dict[str, Any] = {"signal_limits": [], "phases": {}, "bias_correction": {}} | _renamed(fields)
+    upgraded |= {"advice": ADVICE if fields["regime"] else {}, "look_alikes": {}}
     upgraded.pop("segments", None)
     if "rename" in upgraded:
         upgraded["reading"] = {"rename": upgraded.pop("rename")}
@@ -90,6 +99,7 @@ class ReleasedModel(UpgradedModel):
         answers = self._own.diagnose(cycles)
         for answer in answers:
             mark_stalls(answer["targets"], self.manifest.targets)
+            answer["suspects"] = suspects(answer, self.manifest)
         return answers
 
     def judge(self, cycles: Sequence[np.ndarray]) -> Judgements:

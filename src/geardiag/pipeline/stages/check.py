@@ -14,7 +14,7 @@ from geardiag.pipeline import stages
 from geardiag.pipeline.stages.dvc_guard import start_guard
 from geardiag.pipeline.stages.outputs import refuse_to_delete_users_files
 from geardiag.settings.layout import CHECKED, CODE, FIGURES, PIPELINE, RECORDED, VERSION, project_root
-from geardiag.settings.params import SEARCHED, Params
+from geardiag.settings.params import SEARCHED, Params, channels_of
 from geardiag.tracking.location import Location
 from geardiag.tracking.tags import RECORDED as RECORDED_TAG
 
@@ -29,7 +29,7 @@ def run(params: Params) -> None:
     if params.fit:
         plant = params.fit.drawings.is_file() and sha256(params.fit.drawings)
     else:
-        plant = params.simulate is not None and digest_folder(Path(params.simulate.plant), "*.toml")
+        plant = params.simulate is not None and _digest_plant(Path(params.simulate.plant))
     settings = digest(params.model_dump(mode="json"), plant, everything)
     if not (CHECKED.exists() and CHECKED.read_text() == settings):  # It takes seconds to import torch and Numba.
         _check_settings(params)
@@ -41,6 +41,10 @@ def run(params: Params) -> None:
     write_text(CODE / ".gitignore", "*\n")
     for name, hashes in code.items():
         write_text(CODE / f"{name}.hashes", "".join(f"{each}  {file}\n" for file, each in hashes.items()))
+
+
+def _digest_plant(path: Path) -> str:
+    return sha256(path) if path.is_file() else digest_folder(path, "*.toml")
 
 
 def _code_by_stage(params: Params) -> dict[str, dict[str, str]]:
@@ -67,14 +71,15 @@ def _check_settings(params: Params) -> None:
     from geardiag.search.space import check_recipes
 
     if params.fit:
-        from geardiag.fitting.drawings import read_drawings
+        from geardiag.fitting.workflow import check_gear_file
 
-        read_drawings(params.fit.drawings)
+        check_gear_file(params.fit.drawings)
     if params.fit or not (simulate := params.simulate):  # The cycles' length is not known yet.
         return check_recipes(params, length=None)
 
     from geardiag.plant.parameters import load_plant
     from geardiag.plant.travel import require_healthy_travel
+    from geardiag.plant.visibility import seen_by
 
     plant = load_plant(Path(simulate.plant))
     if simulate.regime not in plant.regimes:
@@ -84,7 +89,10 @@ def _check_settings(params: Params) -> None:
     if params.evaluate.leave_out:
         raise InputError("evaluate.leave_out is for recordings.")
     check_recipes(params, len(plant.times))
-    return require_healthy_travel(plant, simulate.regime)
+    require_healthy_travel(plant, simulate.regime)
+    for dataset in params.datasets:
+        seen_by(plant, simulate.regime, channels_of(dataset))
+    return None
 
 
 def _check_store(location: Location) -> None:

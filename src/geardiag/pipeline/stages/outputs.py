@@ -18,7 +18,7 @@ IN_RAW = (layout.CYCLES, layout.HELD_OUT, layout.NOISELESS, layout.CALIBRATION, 
 OURS = {  # By folder, the files that stages write. MODEL stands for a model's name.
     layout.RAW: [path.name for path in IN_RAW],
     layout.OWN_GEAR: [layout.HEALTHY.name, layout.LABELLED.name],
-    layout.FITTED: ["gear.toml", "faults.toml", "regimes.toml", "unseen.toml", "mismatch.npz"],
+    layout.FITTED: ["gear.toml", "faults.toml", "regimes.toml", "unseen.toml", "mismatch.npz", layout.LEFT_OUT.name],
     layout.FIT_REPORT: [path.name for path in (layout.FIT_PAGE, layout.FIT_SUMMARY, layout.FIT_OVERLAY)],
     layout.TRAINED / "*": [f"seed-*/{name}" for name in (GRAPH, "training.json", "weights.*")],
     layout.PACKAGES: [f"MODEL/{name}" for name in PACKAGE_FILES],

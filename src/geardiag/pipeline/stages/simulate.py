@@ -8,10 +8,11 @@ from geardiag.cycles.simulated import as_table, without_noise
 from geardiag.cycles.table import write_table
 from geardiag.plant.parameters import Plant, load_plant
 from geardiag.plant.simulation import CycleSet, simulate_set
-from geardiag.plant.unseen import UNSEEN_KINDS, simulate_unseen
+from geardiag.plant.unseen import simulate_unseen, unseen_kinds
+from geardiag.plant.visibility import seen_by
 from geardiag.progress import Progress
 from geardiag.settings.layout import CALIBRATION, CYCLES, HELD_OUT, NOISELESS, UNSEEN
-from geardiag.settings.params import Params
+from geardiag.settings.params import Params, channels_of
 from geardiag.settings.sections import Simulate
 
 MOST_NOISELESS = 1000  # Every model is scored on each of them at every level of noise.
@@ -21,7 +22,7 @@ STREAMS = 4  # Seeds that one `simulate.seed` stands for, so that no two setting
 def run(params: Params) -> None:
     assert params.simulate
     settings, regime = params.simulate, params.simulate.regime
-    plant = load_plant(Path(settings.plant))
+    plant = seen_by(load_plant(Path(settings.plant)), regime, channels_of(params.dataset))
     first = STREAMS * settings.seed
     for path, source, count, seed in (
         (CYCLES, plant, settings.cycles, first),
@@ -36,10 +37,11 @@ def run(params: Params) -> None:
 
 
 def _unseen(plant: Plant, settings: Simulate, seed: int) -> CycleSet:
-    progress = Progress(str(UNSEEN), settings.unseen_cycles * len(UNSEEN_KINDS))
+    kinds = unseen_kinds(plant, settings.regime)
+    progress = Progress(str(UNSEEN), settings.unseen_cycles * len(kinds))
     sets = [
         simulate_unseen(plant, kind, settings.unseen_cycles, seed, settings.regime, on_progress=progress.advance)
-        for kind in UNSEEN_KINDS
+        for kind in kinds
     ]
     truth = {key: np.concatenate([each.truth[key] for each in sets]) for key in sets[0].truth}
     return CycleSet(np.concatenate([each.signals for each in sets]), truth, np.concatenate([s.samples for s in sets]))

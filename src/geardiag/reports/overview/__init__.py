@@ -25,5 +25,6 @@ def overview_of(candidate: Candidate, results: Results, params: Params) -> Overv
     """For a model of the pipeline in the current folder."""
     manifest, scores = Manifest.load(PACKAGES / candidate.name), results.models[candidate.name]
     faults = load_plant(Path(params.simulate.plant)).faults_in(params.simulate.regime) if params.simulate else {}
+    faults = {name: fault for name, fault in faults.items() if name in manifest.advice}
     detector = results.novelty[candidate.dataset]
     return BY_SORT[params.sort](manifest, candidate.record, scores, detector, results.split, faults)

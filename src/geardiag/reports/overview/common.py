@@ -12,7 +12,7 @@ from geardiag.evaluation.shares import Share
 from geardiag.inference.manifest import Manifest
 from geardiag.inference.task import Target
 from geardiag.models.candidate import Record
-from geardiag.plant.variation import Fault
+from geardiag.plant.faults import Fault
 from geardiag.reports.wording import counted, in_prose, in_range, in_unit, with_interval
 
 OFTEN = 0.1  # The share of a fault's cycles from which a failing is worth a sentence

@@ -2,29 +2,15 @@
 
 from collections.abc import Iterator
 
+from geardiag.plant.unseen_faults import KINDS as UNSEEN_KINDS
 from geardiag.reports.overview.common import OFTEN, Overview
 from geardiag.reports.wording import counted, in_prose, in_unit
 
 GEAR_TERMS = {
     "normal": "a healthy gear",
-    "air_in_oil": "air in the oil",
-    "right_throttle_blocked": "a blocked right (rod side) throttle",
-    "left_throttle_blocked": "a blocked left (piston side) throttle",
-    "pump_leak": "a leak in the pump",
-    "actuator_leak": "a leak past the actuator's piston",
     "retraction_time": "a late retraction",
     "extension_time": "a late extension",
-    "clogged_filter": "a clogged filter",
-    "slow_pump": "a slow pump",
-    "spool_stuck": "a stuck valve spool",
-    "spool_half_open": "a half-open valve spool",
-    "binding_piston": "a binding piston",
-    "excess_load": "an excess load on the leg",
-    "lost_precharge": "lost accumulator precharge",
-    "dead_sensor": "a dead sensor",
-    "stuck_sensor": "a stuck sensor",
-    "swapped_sensors": "two swapped sensors",
-    "misscaled_sensor": "a misscaled sensor",
+    **{name: kind.description for name, kind in UNSEEN_KINDS.items()},
 }
 
 
@@ -33,7 +19,7 @@ class GearOverview(Overview):
     source = "simulated"
 
     def term(self, name: str) -> str:
-        return GEAR_TERMS.get(name, name)
+        return self.faults[name].description if name in self.faults else GEAR_TERMS.get(name, name)
 
     def data(self) -> Iterator[str]:
         faults = "none to three faults of any size" if self.numbers else "one fault or none"
@@ -47,6 +33,9 @@ class GearOverview(Overview):
             yield f"It mistook {words}."
         for target, words in self._missed_numbers()[:1]:
             yield f"Of the faults that it knows, it most often misses {self.term(target.name)}: it called that {words}."
+        for one, others in self.manifest.look_alikes.items():
+            if later := [other for other in others if other > one]:
+                yield f"It can mix up {self.term(one)} with {in_prose(map(self.term, later), 'or')}."
         for target in self.numbers:
             if target.hides_others_beyond is not None:
                 size = in_unit(target.hides_others_beyond, target.unit)
