@@ -96,9 +96,9 @@ def test_the_project_simulates_its_own_gear(guided):
 def test_labelled_recordings_are_scored_and_can_refuse_a_champion(guided, tmp_path):
     shutil.copytree(guided[0].folder.parent, tmp_path, dirs_exist_ok=True)
     project = Project(tmp_path / guided[0].folder.name)
-    save(tmp_path / "labelled/Pump leak/a.csv", 20, pump_leak=1.4)
+    save(tmp_path / "labelled/Left throttle blocked/a.csv", 20, left_throttle_blocked=1.4)
     save(tmp_path / "labelled/Actuator leak/b.csv", 21, actuator_leak=0.04)
-    save(tmp_path / "labelled/air in oil/c.csv", 22, pump_leak=1.3)  # The model cannot agree with this label.
+    save(tmp_path / "labelled/air in oil/c.csv", 22, actuator_leak=0.03)  # The model cannot agree with this label.
     project.set({"fit.labelled": "../labelled"})
     output = project.run("dvc", "repro").stdout
     assert "Running stage 'fit'" not in output
