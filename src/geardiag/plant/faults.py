@@ -50,7 +50,7 @@ class Fault:
 
     @property
     def span(self) -> tuple[float, float]:
-        return min(self.best, self.worst), max(self.best, self.worst)
+        return _ordered(self.best, self.worst)
 
     def is_past_limit(self, magnitude: float) -> bool:
         return magnitude > self.limit if self.rises else magnitude < self.limit
@@ -108,8 +108,9 @@ def _usual_faults(schematic: Schematic, values: Mapping[str, float]) -> dict[str
     for name, part in schematic.parts.items():
         for each in part.usual_faults(sizing, si[name]):
             if parameter := schematic.parameters.get(full_name := f"{name}.{each.parameter}"):
-                sizes = (parameter.quantity.clip(size / TO_SI[parameter.quantity.unit]) for size in each[2:4])
-                found[each.name] = UsualFault(each.name, full_name, *sizes, *each[4:])  # type: ignore[arg-type, call-arg]
+                quantity = parameter.quantity
+                limit, worst = (quantity.clip(size / TO_SI[quantity.unit]) for size in (each.limit, each.worst))
+                found[each.name] = each._replace(parameter=full_name, limit=limit, worst=worst)
     return {name: each for name, each in found.items() if each.limit != each.worst}  # A shut restrictor cannot block.
 
 
