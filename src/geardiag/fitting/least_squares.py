@@ -32,6 +32,7 @@ FIRST_NUDGE, NUDGE_EFFECT = 0.03, 2.0  # In standard scores, and in the norm of 
 SCANNED_SCORES = np.linspace(-2.5, 2.5, 11)
 FAILED = 1e3  # The residuals of a gear that cannot be simulated
 
+Item = TypeVar("Item")
 T = TypeVar("T")
 
 
@@ -190,9 +191,9 @@ class Problem:
         return self.misfits[n](values, true), true
 
 
-def in_parallel(work: Callable[[int], T], indices: Iterable[int]) -> list[T]:
+def in_parallel(work: Callable[[Item], T], items: Iterable[Item]) -> list[T]:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return list(pool.map(work, indices))
+        return list(pool.map(work, items))
 
 
 def moved_by(point: Point, step: np.ndarray) -> Point:

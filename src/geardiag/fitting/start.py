@@ -183,7 +183,7 @@ class Start:
         for _ in range(PACE_STEPS):
             if not 5 * PACE_ERROR < np.abs(now := errors(scores)).max() < math.log(ROOM):
                 break
-            nudged = np.array(in_parallel(lambda n, at=scores: errors(at + nudges[n]), range(len(scores))))  # type: ignore[misc]
+            nudged = np.array(in_parallel(errors, scores + nudges))
             slopes = np.nan_to_num((nudged - now) / 0.2)
             step = slopes @ np.linalg.solve(slopes.T @ slopes + PACE_ERROR**2 * np.eye(len(now)), -now)
             scores = scores + step / max(1, np.abs(step).max())
